@@ -22,6 +22,7 @@ class CellTable(Table):
     delimiter: str | None = None
     needs_bom: bool = False  # whether its user's spreadsheet would misread plain UTF-8
     native: frozenset[int] = frozenset()  # columns in which a workbook stores fractions as numbers
+    after_blank: tuple[int, ...] = ()  # the rows, among the last 100, that follow a blank line, in order
     plain: set[int] = field(default_factory=set)  # columns known to hold nothing but plain numbers
 
     def type_of(self, j: int) -> str:
