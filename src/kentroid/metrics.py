@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from kentroid.estimators.base import seed_from
-from kentroid.kernels.pairwise import METRICS
+from kentroid.kernels.distances.pairwise import METRICS
 from kentroid.rows.metrics import check_distances, require_array
 from kentroid.rows.sources import as_rows
 from kentroid.selection import scatter, silhouette

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import kentroid
-from kentroid.rows.threads import Threads
+from kentroid.kernels.threads import Threads
 
 
 def start(code, **options):
@@ -54,14 +54,16 @@ def test_ctrl_c_starts_no_more_tasks():
 
 
 def test_long_work_is_cut_into_short_tasks():
-    from kentroid.rows.threads import LONGEST_TASK
+    from kentroid.kernels.threads import LONGEST_TASK
 
     blocks = Threads(1).split(100_000, cycles=1e12)
     assert max(stop - start for start, stop in blocks) * 1e12 / 100_000 <= 1.1 * LONGEST_TASK < 1e9
 
 
 def test_a_cpu_quota_limits_the_threads():
-    code = "from kentroid.rows.threads import Threads; print(Threads().count(1e12), Threads(3).count(1e12))"
+    code = (
+        "from kentroid.kernels.threads import Threads; print(Threads().count(1e12), Threads(3).count(1e12))"
+    )
     assert output(start(code, env=os.environ | {"LOKY_MAX_CPU_COUNT": "1"})) == "1 3"
 
 
@@ -89,13 +91,13 @@ def test_two_cold_starts_fill_a_cache_that_notices_edits(install, tmp_path):
     for process in [start(COUNT_COMPILATIONS, **install) for _ in range(2)]:
         assert output(process).endswith("done")
     assert output(start(COUNT_COMPILATIONS, **install)) == "done"
-    with open(tmp_path / "kentroid" / "kernels" / "vector.py", "a") as source:
+    with open(tmp_path / "kentroid" / "kernels" / "simd" / "vector.py", "a") as source:
         source.write("# edited\n")
     assert output(start(COUNT_COMPILATIONS, **install)) == "compiling\ndone"
 
 
 def test_nothing_needs_to_be_writable(install, tmp_path):
-    blocked = tmp_path / "kentroid" / "kernels" / "__pycache__"
+    blocked = tmp_path / "kentroid" / "kernels" / "data" / "__pycache__"
     blocked.touch()  # unlike permissions, a file in the way stops root too
     install["env"] |= {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked)}
     assert output(start(COUNT_COMPILATIONS, **install)) == "compiling\ndone"

@@ -9,11 +9,17 @@ import pytest
 import reference
 
 from kentroid import KMeans
-from kentroid.kernels import exact, sketch
-from kentroid.rows import assigners, dense, sketching
+from kentroid.assign import elkan, sketching
+from kentroid.assign.base import Assigner
+from kentroid.assign.brute_force import BruteForce
+from kentroid.assign.elkan import BlockElkan
+from kentroid.assign.hamerly import Hamerly
+from kentroid.kernels.assign import sketch
+from kentroid.kernels.distances import exact
+from kentroid.rows import dense
 from kentroid.rows.sources import as_rows
 
-STRATEGIES = [assigners.Assigner, assigners.FewRows, assigners.ShortRows, assigners.LongRows]
+STRATEGIES = [Assigner, BruteForce, Hamerly, BlockElkan]
 
 
 def far_pair(X, rng):
@@ -84,14 +90,16 @@ def test_every_assignment_equals_brute_force(strategy, kind):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("budget", [30_000, 10**8])
 def test_sketches_change_no_label(monkeypatch, kind, budget):
-    def any_basis(data, order, centers, frame):
-        return sketch.coded_basis(
-            sketching._principal_axes(np.float32((centers - frame.origin) * frame.scale).clip(-1e9, 1e9), 7)
+    def any_basis(data, order, centers, scaling):
+        return sketch.quantised_basis(
+            sketching._principal_axes(
+                np.float32((centers - scaling.origin) * scaling.scale).clip(-1e9, 1e9), 7
+            )
         )
 
-    monkeypatch.setattr(dense, "strategy_for", lambda *shape: assigners.LongRows)
-    monkeypatch.setattr(assigners, "useful_basis", any_basis)
-    monkeypatch.setattr(assigners, "bounds_budget", lambda data: budget)
+    monkeypatch.setattr(dense, "strategy_for", lambda *shape: BlockElkan)
+    monkeypatch.setattr(elkan, "useful_basis", any_basis)
+    monkeypatch.setattr(elkan, "bounds_budget", lambda data: budget)
     for X, centers, rng in cases(kind):
         if X.shape[1] >= 8 and len(centers) > 16:
             check_wandering_centers(X, centers, rng)
@@ -110,8 +118,8 @@ def test_sketches_are_used_where_they_pay(monkeypatch, rank, used):
 
 @pytest.mark.parametrize("budget", [2_000, 30_000])
 def test_bounds_hold_on_a_small_budget(monkeypatch, budget):
-    monkeypatch.setattr(dense, "strategy_for", lambda *shape: assigners.LongRows)
-    monkeypatch.setattr(assigners, "bounds_budget", lambda data: budget)
+    monkeypatch.setattr(dense, "strategy_for", lambda *shape: BlockElkan)
+    monkeypatch.setattr(elkan, "bounds_budget", lambda data: budget)
     for case in cases("float32"):
         check_wandering_centers(*case)
 

@@ -13,9 +13,9 @@ import pytest
 import reference
 
 from kentroid import KMeans
-from kentroid.rows import assigners
+from kentroid.assign.elkan import BlockElkan
+from kentroid.kernels.threads import Threads
 from kentroid.rows.sources import as_rows
-from kentroid.rows.threads import Threads
 
 MUCH = 1e12
 
@@ -87,7 +87,7 @@ def test_nested_and_concurrent_calls_do_each_task_once():
 def test_work_is_done_while_the_interpreter_closes(before, when):
     code = f"""
 import atexit
-from kentroid.rows.threads import Threads
+from kentroid.kernels.threads import Threads
 def work(threads=Threads(2)):
     print(threads.map(abs, [-1, -2], 1e12), flush=True)
 class Last:
@@ -102,7 +102,7 @@ class Last:
 def test_a_forked_child_gets_helpers_of_its_own():
     code = """
 import os, threading, warnings
-from kentroid.rows.threads import Threads
+from kentroid.kernels.threads import Threads
 warnings.simplefilter("ignore", DeprecationWarning)
 meeting = threading.Barrier(2, timeout=30)
 meet = lambda: sorted(Threads(2).map(lambda _: meeting.wait(), range(2), 1e12))
@@ -131,8 +131,8 @@ def test_long_rows_summed_in_several_pieces_give_the_same_bits(n):
 def test_labels_stay_fresh_when_bounds_are_rebuilt_between_threads():
     X = reference.blobs(4_001, 65, 10, spread=1.0)
     rows, centers = as_rows(X), X[:33]
-    assigner = assigners.LongRows(rows.data, Threads(3), 33)
-    for step, shift in enumerate([0, 0, 0, 1e6, 1e6, 0, 0, 0]):  # a far shift needs a new frame
+    assigner = BlockElkan(rows.data, Threads(3), 33)
+    for step, shift in enumerate([0, 0, 0, 1e6, 1e6, 0, 0, 0]):  # a far shift needs a new scaling
         centers = 0.8 * centers + 0.2 * X[33 * step : 33 * step + 33]
         assigner.assign(centers + shift)
         np.testing.assert_array_equal(assigner.labels, reference.nearest(X, centers + shift))

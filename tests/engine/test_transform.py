@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from kentroid.kernels.dense import describe
-from kentroid.kernels.transform import Transform
+from kentroid.kernels.data.dense import describe
+from kentroid.kernels.distances.transform import Transform
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16, np.uint8])

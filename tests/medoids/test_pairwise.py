@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from kentroid.kernels.pairwise import METRICS, Pairwise
+from kentroid.kernels.distances.pairwise import METRICS, Pairwise
 from kentroid.rows.sources import as_rows
 
 

@@ -8,8 +8,8 @@ from scipy.stats import norm
 from kentroid import KMeans, KMedoids
 from kentroid.algorithms.seeding import STARTS, linking
 from kentroid.algorithms.seeding.mst import spanning_tree
+from kentroid.kernels.threads import Threads
 from kentroid.rows.sources import as_rows
-from kentroid.rows.threads import Threads
 
 NAMES = ("first", "gaussian", "mst", "merge")
 

@@ -7,7 +7,8 @@ import pytest
 import reference
 
 from kentroid import KMeans, MiniBatchKMeans
-from kentroid.rows import assigners, layout
+from kentroid.assign import elkan
+from kentroid.rows import layout
 
 
 def peak_bytes(call):
@@ -72,7 +73,7 @@ def test_byte_input_gets_no_float64_copy():
 )
 def test_a_mapped_array_is_never_loaded_whole(dtype, order, step, metric, tmp_path, monkeypatch):
     monkeypatch.setattr(layout, "BLOCK_BYTES", 1 << 18)
-    monkeypatch.setattr(assigners, "bounds_budget", lambda _: 1 << 18)  # its floor would hide a small copy
+    monkeypatch.setattr(elkan, "bounds_budget", lambda _: 1 << 18)  # its floor would hide a small copy
     values = np.random.default_rng(0).integers(256, size=(40_000, 256), dtype=np.uint8)
     X = mapped(values.astype(dtype, order=order), tmp_path)[::step]
     model = KMeans(4, init=values[:4], max_iter=2, metric=metric)

@@ -10,12 +10,12 @@ from functools import partial
 import numpy as np
 
 from kentroid.algorithms.lloyd import lloyd
-from kentroid.kernels import merges
-from kentroid.kernels.frame import frame_around
-from kentroid.kernels.relocation import BIG_GAIN
-from kentroid.kernels.tile import as_panels, padded
+from kentroid.kernels.data.scaling import scaling_around
+from kentroid.kernels.simd.tile import as_panels, padded
+from kentroid.kernels.solvers import merges
+from kentroid.kernels.solvers.relocation import BIG_GAIN
+from kentroid.kernels.threads import Threads
 from kentroid.rows.protocol import Rows, Tally
-from kentroid.rows.threads import Threads
 
 _BREATHS = 8
 _TOL = 1e-3
@@ -87,7 +87,7 @@ def _merged(tally: Tally, k: int) -> np.ndarray:
 def _cheapest_merges(means: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each cluster, the partner whose union with it adds least to the inertia, and how much."""
     k, d = means.shape
-    frame = frame_around(means)
+    frame = scaling_around(means)
     staged = ((means - frame.origin) * frame.scale).clip(-1e9, 1e9).astype(np.float32)
     every = np.arange(padded(k), dtype=np.uint32) % k
     lightness = (weights.max() / np.maximum(weights, 1e-30 * weights.max())).astype(np.float32)[every]

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from kentroid.algorithms.seeding.plus_plus import staged_rows
-from kentroid.kernels import relocation
-from kentroid.kernels.frame import Frame, frame_around
-from kentroid.kernels.vector import WIDTH
+from kentroid.kernels.data.scaling import Scaling, scaling_around
+from kentroid.kernels.simd.vector import WIDTH
+from kentroid.kernels.solvers import relocation
+from kentroid.kernels.threads import LONGEST_TASK
 from kentroid.rows.dense import DenseRows
-from kentroid.rows.threads import LONGEST_TASK
 
 _NO_CAP = 1e37
 _PATIENCE = 30
@@ -40,7 +40,7 @@ def relocate_centers(
     No row costs more than the squared distance `cap`.
     """
     k = len(centers)
-    frame = frame_around(centers)
+    frame = scaling_around(centers)
     search = _staged(rows, centers, frame, cap, rng)
     status, patience = search.status, effort * _PATIENCE * k
     until = budget = effort * relocation_budget(rows.n, rows.d, k)
@@ -48,7 +48,7 @@ def relocate_centers(
         on_progress(status[relocation.WORK] / (3 * budget))
         relocation.search_on(search, min(status[relocation.WORK] + LONGEST_TASK, until), patience)
         # A search that still mends real faults may go on, up to three times as long.
-        until = min(max(budget, status[relocation.MENDED] + 0.7 * budget), 3 * budget)
+        until = min(max(budget, status[relocation.LAST_BIG_GAIN] + 0.7 * budget), 3 * budget)
 
     unfinished = 0 <= status[relocation.COST] < status[relocation.BEST]
     means = search.clusters[0 if unfinished else 1, :k, relocation.MEAN :]
@@ -57,7 +57,7 @@ def relocate_centers(
 
 
 def _staged(
-    rows: DenseRows, centers: np.ndarray, frame: Frame, cap: float, rng: np.random.Generator
+    rows: DenseRows, centers: np.ndarray, frame: Scaling, cap: float, rng: np.random.Generator
 ) -> relocation.Search:
     """A search whose rows are all in the pool, so that its first pass deals them out."""
     k, d = centers.shape
@@ -85,7 +85,7 @@ def _staged(
         rows=lines,
         clusters=clusters,
         points=np.empty((k, d + 2), np.float32),
-        every=every,
+        arange=every,
         changed=every.copy(),
         targets=np.empty(WIDTH, np.float32),
         utilities=np.zeros(k + 1),

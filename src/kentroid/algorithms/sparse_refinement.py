@@ -6,9 +6,9 @@ that take the row out first do not (Dhillon, Guan and Kogan 2002).
 
 import numpy as np
 
-from kentroid.kernels import sparse_running as kernels
+from kentroid.kernels.sparse import running as kernels
+from kentroid.kernels.threads import LONGEST_TASK, even_blocks
 from kentroid.rows.sparse import SparseRows
-from kentroid.rows.threads import LONGEST_TASK, even_blocks
 
 _ROUNDS, _PASSES = 8, 8
 _SETTLED = 0.005

@@ -5,10 +5,10 @@ import numpy as np
 from kentroid.algorithms.lloyd import lloyd
 from kentroid.fitting.options import Options
 from kentroid.fitting.search_ladder import Rung
-from kentroid.kernels import splits
-from kentroid.kernels.between import squared_between
-from kentroid.kernels.dense import RUN
-from kentroid.kernels.tile import padded
+from kentroid.kernels.data.dense import RUN
+from kentroid.kernels.distances.between import squared_between
+from kentroid.kernels.simd.tile import padded
+from kentroid.kernels.solvers import splits
 from kentroid.rows.dense import DenseRows
 from kentroid.rows.local import weights_of
 from kentroid.rows.trimming import trimmed

@@ -6,7 +6,7 @@ from kentroid.algorithms.medoids.assignment import assign
 from kentroid.algorithms.medoids.swap import swap
 from kentroid.fitting.options import Options
 from kentroid.fitting.search_ladder import Rung
-from kentroid.kernels.pairwise import Pairwise
+from kentroid.kernels.distances.pairwise import Pairwise
 from kentroid.rows.dense import DenseRows
 from kentroid.rows.local import weights_of
 

@@ -1,6 +1,9 @@
 """Rows that a search takes through every k without compiling every strategy of the engine."""
 
-from kentroid.rows.assigners import Assigner, FewRows, LongRows, ShortRows
+from kentroid.assign.base import Assigner
+from kentroid.assign.brute_force import BruteForce
+from kentroid.assign.elkan import BlockElkan
+from kentroid.assign.hamerly import Hamerly
 from kentroid.rows.dense import DenseRows
 
 _FEW, _SHORT = 2048, 32
@@ -11,6 +14,6 @@ class SearchRows(DenseRows):
 
     def strategy(self, k: int, once: bool) -> type[Assigner]:
         usual = super().strategy(k, once)
-        if usual not in (ShortRows, LongRows) or self.d > _SHORT:
+        if usual not in (Hamerly, BlockElkan) or self.d > _SHORT:
             return usual
-        return FewRows if self.n <= _FEW else ShortRows
+        return BruteForce if self.n <= _FEW else Hamerly

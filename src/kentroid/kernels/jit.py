@@ -29,8 +29,8 @@ if LANES not in (4, 8, 16):
 @cache
 def _source_digest(module: str) -> bytes:
     """A digest of a kernel module and of every kernel module that it draws on."""
-    source = (Path(__file__).parent / f"{module}.py").read_bytes()
-    imported = re.findall(rb"^from kentroid\.kernels\.(\w+) import", source, re.MULTILINE)
+    source = (Path(__file__).parent / f"{module.replace('.', '/')}.py").read_bytes()
+    imported = re.findall(rb"^from kentroid\.kernels\.([\w.]+) import", source, re.MULTILINE)
     return hashlib.sha256(source + b"".join(_source_digest(name.decode()) for name in imported)).digest()
 
 
@@ -39,7 +39,7 @@ class _KernelCache(caching.FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._module = function.__module__.rpartition(".")[2]
+        self._module = function.__module__.removeprefix("kentroid.kernels.")
 
     def _open(self, sig: Any) -> None:
         # A file for each signature: two processes that shared an index could cross its entries.

@@ -9,7 +9,7 @@ from numbers import Real
 
 import numpy as np
 
-from kentroid.rows.threads import Threads
+from kentroid.kernels.threads import Threads
 
 SCALES = ("standard", "robust", "none")
 DEGREES_PER_RADIAN = 180 / np.pi

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kentroid.kernels.threads import Threads
 from kentroid.rows import sampling
 from kentroid.rows.dask_parts import as_matrix
 from kentroid.rows.local import LocalRows
 from kentroid.rows.protocol import FarRows, Tally
 from kentroid.rows.sources import local_rows, weights_of_block
-from kentroid.rows.threads import Threads
 
 
 class Step(NamedTuple):

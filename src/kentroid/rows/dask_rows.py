@@ -7,6 +7,7 @@ from typing import Any
 import dask
 import numpy as np
 
+from kentroid.kernels.threads import Threads
 from kentroid.rows.dask_block import Block
 from kentroid.rows.dask_crew import Crew
 from kentroid.rows.dask_partition import DaskPartition
@@ -14,7 +15,6 @@ from kentroid.rows.dask_parts import Parts, as_matrix, joined, stacked, tasks
 from kentroid.rows.local import NO_DIRECTION, LocalRows
 from kentroid.rows.sampling import Lottery
 from kentroid.rows.sources import NO_WEIGHT, local_rows
-from kentroid.rows.threads import Threads
 
 
 class DaskRows:

@@ -4,16 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from kentroid.kernels import exact
-from kentroid.kernels.dense import Dense, describe
-from kentroid.kernels.survey import first_beyond, inverse_norms
-from kentroid.kernels.transform import Transform
-from kentroid.rows.assigners import Assigner, FewRows, strategy_for
+from kentroid.assign.base import Assigner
+from kentroid.assign.brute_force import BruteForce
+from kentroid.assign.choice import strategy_for
+from kentroid.kernels.data.checks import first_beyond, inverse_norms
+from kentroid.kernels.data.dense import Dense, describe
+from kentroid.kernels.distances import exact
+from kentroid.kernels.distances.transform import Transform
+from kentroid.kernels.threads import WORTH_A_THREAD, Threads
 from kentroid.rows.layout import readable
 from kentroid.rows.local import LARGEST_VALUE, LocalRows, refuse_values
 from kentroid.rows.partition import DensePartition, SmallPartition
 from kentroid.rows.running import RunningMeans
-from kentroid.rows.threads import WORTH_A_THREAD, Threads
 
 
 class DenseRows(LocalRows):
@@ -35,7 +37,7 @@ class DenseRows(LocalRows):
         return strategy_for(self.n, self.d, k, once)
 
     def partition(self, k: int, once: bool = False) -> DensePartition:
-        is_small = not self.trim and self.strategy(k, once) is FewRows
+        is_small = not self.trim and self.strategy(k, once) is BruteForce
         return (SmallPartition if is_small else DensePartition)(self, k, once)
 
     def running_means(self, means: np.ndarray, weights: np.ndarray) -> RunningMeans:

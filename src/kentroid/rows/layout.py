@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kentroid.kernels.dense import DTYPES
+from kentroid.kernels.data.dense import DTYPES
 
 BLOCK_BYTES = 32 << 20
 """How much of a mapped array is converted at once."""

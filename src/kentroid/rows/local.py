@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from kentroid.kernels import exact
+from kentroid.kernels.distances import exact
+from kentroid.kernels.threads import Threads
 from kentroid.rows import sampling
-from kentroid.rows.threads import Threads
 
 LARGEST_VALUE = 1e150
 """Beyond this, sums of squared differences come close to overflowing float64."""
@@ -120,7 +120,7 @@ class LocalRows:
         raise NotImplementedError
 
     def assigner(self, k: int, once: bool = False) -> Any:
-        """An object whose `assign(centers)` updates its `labels` and returns the flags of `kernels.exact`."""
+        """An object whose `assign(centers)` updates its `labels` and returns the flags of `exact`."""
         raise NotImplementedError
 
     def check_values(self, first_row: int = 0) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kentroid.kernels import manhattan
+from kentroid.kernels.distances import manhattan
 from kentroid.rows.dense import DenseRows
 from kentroid.rows.local import distance_dtype
 

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kentroid.kernels import exact, small, sums
+from kentroid.kernels.assign import brute_force
+from kentroid.kernels.distances import exact
+from kentroid.kernels.solvers import sums
+from kentroid.kernels.threads import even_blocks
 from kentroid.rows.protocol import FarRows, Tally
 from kentroid.rows.tallies import SAME_DIRECTION
-from kentroid.rows.threads import even_blocks
 from kentroid.rows.trimming import trim_cap
 
 if TYPE_CHECKING:
@@ -85,7 +87,7 @@ class LocalPartition:
 
 
 class DensePartition(LocalPartition):
-    """See `kernels.sums`."""
+    """See `kernels.solvers.sums`."""
 
     def forget_sums(self) -> None:
         super().forget_sums()
@@ -121,7 +123,7 @@ class DensePartition(LocalPartition):
         while worn and recounts:
             recounts -= 1
             assert self.anchors is not None
-            again = table[sums.WORN] > 0
+            again = table[sums.STALE] > 0
             self.anchors[again], self.sums[0, again] = means[again], 0
             self.counted[again[self.counted]] = -1
             self._update(labels, table[sums.SIZE, again].sum())
@@ -163,9 +165,9 @@ class SmallPartition(DensePartition):
         assigner, self.centers = self.assigner, centers
         if self.anchors is None:
             self.anchors, self.assigned = centers.copy(), assigner.labels
-            rows = self.rows.data, assigner.panels, assigner.every, self.weights
+            rows = self.rows.data, assigner.panels, assigner.arange, self.weights
             counts = self.counted, assigner.labels, self.anchors, self.sums, _new_queue()
-            self.step = partial(small.assign_and_count, *rows, *counts)
+            self.step = partial(brute_force.assign_and_count, *rows, *counts)
         means, table = np.empty(centers.shape), np.empty((5, self.k))
         flags, moved, worn, empty, unrest = self.step(centers, means, table)
         self.tied = flags & exact.TIED != 0

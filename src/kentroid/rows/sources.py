@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from kentroid.kernels.threads import Threads
 from kentroid.rows.dense import DenseRows
 from kentroid.rows.local import LocalRows
-from kentroid.rows.threads import Threads
 
 NO_WEIGHT = "Sample weights must contain at least one non-zero number."
 

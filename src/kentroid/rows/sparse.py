@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from kentroid.kernels import sparse
-from kentroid.kernels.dense import describe
-from kentroid.kernels.survey import first_beyond, inverse_norms
+from kentroid.kernels.data.checks import first_beyond, inverse_norms
+from kentroid.kernels.data.dense import describe
+from kentroid.kernels.sparse import csr
+from kentroid.kernels.threads import Threads
 from kentroid.rows.layout import readable
 from kentroid.rows.local import LARGEST_VALUE, LocalRows, refuse_values
 from kentroid.rows.sparse_partition import SparseAssigner, SparsePartition, pack
 from kentroid.rows.sparse_running import SparseRunningMeans
-from kentroid.rows.threads import Threads
 
 
 class SparseRows(LocalRows):
     """The values of a CSR matrix are not copied if kernels read their dtype and no entry is repeated."""
 
-    data: sparse.Sparse
+    data: csr.Sparse
 
     def __init__(
         self,
@@ -29,7 +29,7 @@ class SparseRows(LocalRows):
     ) -> None:
         X = csr_array(X)
         self._view(X)
-        repeats = sparse.survey(self._describe_with(None), np.zeros(X.shape[1], np.int64))
+        repeats = csr.count_repeats(self._describe_with(None), np.zeros(X.shape[1], np.int64))
         if repeats < 0:
             raise ValueError(f"The sparse matrix X names a column outside its shape {X.shape}.")
         if repeats:
@@ -45,10 +45,10 @@ class SparseRows(LocalRows):
         self._columns.flags.writeable = False
         self._values = readable(X.data[None])
 
-    def _describe_with(self, factors: np.ndarray | None) -> sparse.Sparse:
-        return sparse.Sparse(self._starts, self._columns, describe(self._values, factors))
+    def _describe_with(self, factors: np.ndarray | None) -> csr.Sparse:
+        return csr.Sparse(self._starts, self._columns, describe(self._values, factors))
 
-    def _describe(self) -> sparse.Sparse:
+    def _describe(self) -> csr.Sparse:
         return self._describe_with(self.factors)
 
     def partition(self, k: int, once: bool = False) -> SparsePartition:
@@ -78,14 +78,14 @@ class SparseRows(LocalRows):
     def _fill_squared(self, centers: np.ndarray, labels: np.ndarray, out: np.ndarray, assigner: Any) -> None:
         table = assigner.table if assigner else pack(centers, self.threads)
         self.threads.for_blocks(
-            lambda a, b: sparse.measure(self.data, table, labels, out, a, b), self.n, 12 * self.n * self.width
+            lambda a, b: csr.measure(self.data, table, labels, out, a, b), self.n, 12 * self.n * self.width
         )
 
     def _fill_distances(self, centers: np.ndarray, out: np.ndarray) -> bool:
         table = pack(centers, self.threads)
 
         def fill(start: int, stop: int) -> bool:
-            return sparse.fill_distances(self.data, table, np.empty(table.lines.shape[1]), out, start, stop)
+            return csr.fill_distances(self.data, table, np.empty(table.lines.shape[1]), out, start, stop)
 
         return all(self.threads.for_blocks(fill, self.n, self.cycles(len(centers))))
 

@@ -6,42 +6,43 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kentroid.kernels import sparse, sparse_sums
-from kentroid.kernels.dense import RUN
+from kentroid.kernels.data.dense import RUN
+from kentroid.kernels.sparse import csr
+from kentroid.kernels.sparse import sums as sparse_sums
+from kentroid.kernels.threads import Threads
 from kentroid.rows.partition import LocalPartition
 from kentroid.rows.protocol import Tally
 from kentroid.rows.tallies import squared_shifts, tally_of
-from kentroid.rows.threads import Threads
 
 if TYPE_CHECKING:
     from kentroid.rows.sparse import SparseRows
 
 
-def pack(centers: np.ndarray, threads: Threads, table: sparse.Table | None = None) -> sparse.Table:
+def pack(centers: np.ndarray, threads: Threads, table: csr.Table | None = None) -> csr.Table:
     """Lay the centres out for the kernels, over those of `table` if it is given."""
     k, d = centers.shape
-    table = table or sparse.empty_table(k, d)
+    table = table or csr.empty_table(k, d)
     threads.for_blocks(
-        lambda a, b: sparse.pack(centers, table, a * RUN, min(b * RUN, k)), -(-k // RUN), 8 * centers.size
+        lambda a, b: csr.pack(centers, table, a * RUN, min(b * RUN, k)), -(-k // RUN), 8 * centers.size
     )
     return table
 
 
 class SparseAssigner:
     def __init__(self, rows: SparseRows, k: int) -> None:
-        self.rows, self.table = rows, sparse.empty_table(k, rows.d)
+        self.rows, self.table = rows, csr.empty_table(k, rows.d)
         self.labels, self.slack = np.zeros(rows.n, np.int32), np.zeros(rows.n)
         self.scored = 0  # distances worked out so far
 
     def assign(self, centers: np.ndarray) -> int:
         rows, k = self.rows, len(centers)
         table = pack(centers, rows.threads, self.table)
-        drifts = np.sqrt(table.facts[sparse.SHIFT]) * (1 + 1e-6) + 1e-150  # past rounding and underflow
+        drifts = np.sqrt(table.stats[csr.SHIFT]) * (1 + 1e-6) + 1e-150  # past rounding and underflow
         steps = drifts + drifts.max()
 
         def sweep(start: int, stop: int) -> tuple[int, int]:
             floors = np.empty(table.lines.shape[1])
-            return sparse.sweep(rows.data, table, steps, self.labels, self.slack, floors, start, stop)
+            return csr.assign_rows(rows.data, table, steps, self.labels, self.slack, floors, start, stop)
 
         flags, scored = zip(*rows.threads.for_blocks(sweep, rows.n, rows.cycles(k)), strict=True)
         self.scored += k * sum(scored)
@@ -49,7 +50,7 @@ class SparseAssigner:
 
 
 class SparsePartition(LocalPartition):
-    """A cluster that gains or loses a row is summed afresh. See `kernels.sparse_sums`."""
+    """A cluster that gains or loses a row is summed afresh. See `kernels.sparse.sums`."""
 
     rows: SparseRows
 
@@ -88,7 +89,7 @@ class SparsePartition(LocalPartition):
         shifts = squared_shifts(means, self.centers)
         inertias = self.scatters + self.weights * shifts
         # Far from the origin, the rounding of a mean is not small beside its cluster's radius.
-        coarse = (inertias > 0) & (self.weights * self.assigner.table.facts[sparse.NORM] > 1e8 * inertias)
+        coarse = (inertias > 0) & (self.weights * self.assigner.table.stats[csr.NORM] > 1e8 * inertias)
         if coarse.any():
             at = np.flatnonzero(coarse[counting] & (counting >= 0))
             costs = rows.subset(at, None).squared_distances(self.centers, counting[at])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kentroid.kernels import sparse_running as kernels
+from kentroid.kernels.sparse import running as kernels
 from kentroid.rows.running import Intake
 from kentroid.rows.tallies import placed
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kentroid.kernels import exact
-from kentroid.kernels.dense import describe
+from kentroid.kernels.data.dense import describe
+from kentroid.kernels.distances import exact
 from kentroid.rows.protocol import Rows, Tally
 
 SAME_DIRECTION = 1e-26

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentroid.kernels.between import squared_between
+from kentroid.kernels.distances.between import squared_between
 
 _CELLS = 1 << 21  # of a table of distances between means, at once
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentroid.kernels.pairwise import Pairwise
-from kentroid.kernels.vector import WIDTH
+from kentroid.kernels.distances.pairwise import Pairwise
+from kentroid.kernels.simd.vector import WIDTH
+from kentroid.kernels.threads import LONGEST_TASK
 from kentroid.rows.dense import DenseRows
 from kentroid.rows.local import weights_of
-from kentroid.rows.threads import LONGEST_TASK
 from kentroid.selection.strata import stratified_sample
 
 _CELLS = 1 << 19  # of a task's table of sums

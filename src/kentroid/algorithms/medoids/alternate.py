@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kentroid.algorithms.medoids.assignment import Assignment, assign, is_exhaustive
-from kentroid.kernels.pairwise import Pairwise
+from kentroid.kernels.distances.pairwise import Pairwise
 from kentroid.rows.dense import DenseRows
 from kentroid.rows.local import weights_of
 

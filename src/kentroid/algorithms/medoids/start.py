@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from kentroid.algorithms.medoids.assignment import EXHAUSTIVE_ROWS, is_exhaustive, measure
-from kentroid.kernels.pairwise import Pairwise
+from kentroid.kernels.distances.pairwise import Pairwise
 from kentroid.rows import sampling
 from kentroid.rows.dense import DenseRows
 from kentroid.rows.local import weights_of

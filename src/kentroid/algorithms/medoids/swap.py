@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentroid.kernels import medoid_swaps
-from kentroid.kernels.pairwise import HEIGHT, STRIP, Pairwise
-from kentroid.kernels.tile import aligned_zeros, as_panels
-from kentroid.kernels.vector import WIDTH
+from kentroid.kernels.distances.pairwise import HEIGHT, STRIP, Pairwise
+from kentroid.kernels.simd.tile import aligned_zeros, as_panels
+from kentroid.kernels.simd.vector import WIDTH
+from kentroid.kernels.solvers import fasterpam
+from kentroid.kernels.threads import LONGEST_TASK
 from kentroid.rows.dense import DenseRows
-from kentroid.rows.threads import LONGEST_TASK
 
 _BATCH = 512
 _NEIGHBOURS = 16  # candidates that stay together: in a precomputed matrix they share cache lines
@@ -101,7 +101,7 @@ class _Search:
         self.pairwise = pairwise = Pairwise(rows.data, rows.metric, dtype, among)
         self.points = points = pairwise.points(among)
         n, self.k = len(among), len(medoids)
-        self.state = medoid_swaps.Swapping(
+        self.state = fasterpam.SwapState(
             space=pairwise.space,
             points=points,
             weights=(weights / weights.max()).astype(dtype),
@@ -122,7 +122,7 @@ class _Search:
         self.state = self.state._replace(medoids=medoids.copy(), panels=self._panels(medoids))
         n, step = len(self.points), 1 + int(LONGEST_TASK / self.pairwise.cycles(self.k))
         for start in range(0, n, step):
-            medoid_swaps.rank(self.state, start, min(start + step, n))
+            fasterpam.rank(self.state, start, min(start + step, n))
 
     def cost(self) -> float:
         return float(np.einsum("i,i", self.state.weights, self.state.first, dtype=np.float64))
@@ -141,7 +141,7 @@ class _Search:
     def _try(self, candidates: np.ndarray) -> bool:
         distances = self.pairwise.block(self.points, self._panels(candidates))
         scratch, paid = aligned_zeros((self.k + 1, WIDTH), self.dtype), False
-        while medoid_swaps.exchange(self.state, candidates, distances, scratch):
+        while fasterpam.swap_best(self.state, candidates, distances, scratch):
             paid = True
         return paid
 
@@ -153,7 +153,7 @@ class _Search:
         step = 4 if cycles < 8 * LONGEST_TASK else 1
 
         def price(at: int) -> None:
-            medoid_swaps.price(
+            fasterpam.price_swaps(
                 self.state, panels[at : at + step], self.pairwise.strip(), changes[at : at + step]
             )
 

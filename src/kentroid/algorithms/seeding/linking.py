@@ -4,15 +4,15 @@ from functools import partial
 
 import numpy as np
 
-from kentroid.kernels import neighbours
-from kentroid.kernels.dense import describe
-from kentroid.kernels.frame import ROUNDOFF
-from kentroid.kernels.neighbours import HEIGHT, LEAF, LISTED
-from kentroid.kernels.pairwise import Pairwise
-from kentroid.kernels.tile import as_panels, padded
+from kentroid.kernels.data.dense import describe
+from kentroid.kernels.data.scaling import ROUNDOFF
+from kentroid.kernels.distances.pairwise import Pairwise
+from kentroid.kernels.init import neighbours
+from kentroid.kernels.init.neighbours import HEIGHT, LEAF, LISTED
+from kentroid.kernels.simd.tile import as_panels, padded
+from kentroid.kernels.threads import Threads
 from kentroid.rows.local import weights_of
 from kentroid.rows.protocol import Rows
-from kentroid.rows.threads import Threads
 
 EXACT_ROWS = 20_000
 """Above this many rows, a sample of this size is linked."""
@@ -45,14 +45,14 @@ class Neighbours:
         exact, n = points[self.order], len(points)
         pairwise = Pairwise(describe(exact), "euclidean", np.float32)
         staged = pairwise.points(np.arange(n))
-        self.cloud = neighbours.Cloud(
+        self.cloud = neighbours.PointSet(
             exact=exact,
             data=describe(exact),
-            staged=staged,
+            scaled=staged,
             panels=as_panels(staged),
-            origin=pairwise.frame.origin,
-            scale=pairwise.frame.scale,
-            blur=3 * ROUNDOFF * np.sqrt(np.einsum("ij,ij->i", staged, staged), dtype=np.float64),
+            origin=pairwise.scaling.origin,
+            scale=pairwise.scaling.scale,
+            rounding=3 * ROUNDOFF * np.sqrt(np.einsum("ij,ij->i", staged, staged), dtype=np.float64),
             owners=np.arange(n),
             neighbours=np.empty((n, LISTED), np.int64),
             squared=np.empty((n, LISTED)),

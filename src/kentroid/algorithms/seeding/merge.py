@@ -3,10 +3,10 @@
 import numpy as np
 
 from kentroid.algorithms.seeding.linking import Neighbours, linked_rows
-from kentroid.kernels import linkage
-from kentroid.kernels.tile import padded
+from kentroid.kernels.init import linkage
+from kentroid.kernels.simd.tile import padded
+from kentroid.kernels.threads import LONGEST_TASK, Threads
 from kentroid.rows.protocol import Rows
-from kentroid.rows.threads import LONGEST_TASK, Threads
 
 
 def merge(rows: Rows, k: int, rng: np.random.Generator) -> np.ndarray:

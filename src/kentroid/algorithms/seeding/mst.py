@@ -3,9 +3,9 @@
 import numpy as np
 
 from kentroid.algorithms.seeding.linking import Neighbours, linked_rows
-from kentroid.kernels import linkage
+from kentroid.kernels.init import linkage
+from kentroid.kernels.threads import Threads
 from kentroid.rows.protocol import Rows
-from kentroid.rows.threads import Threads
 
 
 def mst(rows: Rows, k: int, rng: np.random.Generator) -> np.ndarray:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from kentroid.kernels import seeding
-from kentroid.kernels.frame import Frame, frame_around
-from kentroid.kernels.tile import aligned_zeros, padded
-from kentroid.kernels.vector import WIDTH
+from kentroid.kernels.data.scaling import Scaling, scaling_around
+from kentroid.kernels.init import kmeanspp
+from kentroid.kernels.simd.tile import aligned_zeros, padded
+from kentroid.kernels.simd.vector import WIDTH
 from kentroid.rows.dense import DenseRows
 from kentroid.rows.protocol import Rows
 
@@ -18,7 +18,7 @@ def plus_plus(rows: Rows, k: int, rng: np.random.Generator) -> np.ndarray:
     trials = 2 + int(math.log(k))
     sample = representative_sample(rows, k, rng)
     if sample is not rows:
-        trials = padded(trials + 2, seeding.HEIGHT)  # more trials make up for the sample's noise
+        trials = padded(trials + 2, kmeanspp.HEIGHT)  # more trials make up for the sample's noise
     return sample.take(greedy_indices(sample, k, trials, rng))
 
 
@@ -37,7 +37,7 @@ def greedy_indices(rows: Any, k: int, trials: int, rng: np.random.Generator) -> 
     """Which rows are chosen. A row repeats only when fewer than k differ."""
     if not isinstance(rows, DenseRows):
         return _greedy_unstaged(rows.without_unused_columns(), k, trials, rng)
-    state = _staged(rows, padded(trials, seeding.HEIGHT))
+    state = _staged(rows, padded(trials, kmeanspp.HEIGHT))
     chunks = state.costs.shape[1]
     cycles = rows.n * len(state.trials) * (rows.d + 6) / 12
     blocks = rows.threads.split(chunks, cycles)
@@ -48,11 +48,11 @@ def greedy_indices(rows: Any, k: int, trials: int, rng: np.random.Generator) -> 
     kept, count = 0, 1
 
     def try_rows(block: tuple[int, int]) -> None:
-        seeding.try_rows(state, step, kept, count, *block)
+        kmeanspp.try_rows(state, step, kept, count, *block)
 
     for step in range(k):
         rows.threads.map(try_rows, blocks, cycles)
-        kept, count = seeding.keep_and_draw(state, step, count, draws, chosen), trials
+        kept, count = kmeanspp.keep_and_draw(state, step, count, draws, chosen), trials
     return chosen
 
 
@@ -69,7 +69,7 @@ def _greedy_unstaged(rows: Any, k: int, trials: int, rng: np.random.Generator) -
     return chosen
 
 
-def staged_rows(rows: DenseRows, order: np.ndarray, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+def staged_rows(rows: DenseRows, order: np.ndarray, frame: Scaling) -> tuple[np.ndarray, np.ndarray]:
     """The rows `order` as float32 panels, and their weights over the largest. Padding weighs nothing."""
     n = padded(len(order))
     weights, index = np.zeros(n, np.float32), np.zeros(n, np.uint32)
@@ -77,24 +77,26 @@ def staged_rows(rows: DenseRows, order: np.ndarray, frame: Frame) -> tuple[np.nd
     index[: len(order)] = order
     panels = aligned_zeros((n // WIDTH, rows.d, WIDTH))
     rows.threads.for_blocks(
-        lambda a, b: seeding.stage(rows.data, index, frame, panels, a, b), len(panels), 2 * panels.size
+        lambda a, b: kmeanspp.scale_panels(rows.data, index, frame, panels, a, b),
+        len(panels),
+        2 * panels.size,
     )
     return panels, weights
 
 
-def _staged(rows: DenseRows, lines: int) -> seeding.Seeding:
+def _staged(rows: DenseRows, lines: int) -> kmeanspp.Seeding:
     every = np.arange(rows.n)
     landmarks = every if rows.weights is None else np.flatnonzero(rows.weights)
-    frame = frame_around(rows.take(landmarks[:: 1 + len(landmarks) // 32]))
+    frame = scaling_around(rows.take(landmarks[:: 1 + len(landmarks) // 32]))
     panels, weights = staged_rows(rows, every, frame)
     n = len(weights)
     squared = np.empty((2, lines, n), np.float32)
     squared[1, 0] = np.inf
-    return seeding.Seeding(
+    return kmeanspp.Seeding(
         panels,
         weights,
         squared,
-        np.empty((lines, -(-len(panels) // seeding.CHUNK))),
+        np.empty((lines, -(-len(panels) // kmeanspp.CHUNK))),
         np.empty(lines, np.int64),
         np.zeros((lines, rows.d), np.float32),
         np.arange(lines, dtype=np.uint32),

@@ -1,0 +1,82 @@
+"""Assignment for inputs so small that set-up, bounds and calls from Python would cost more than they save."""
+
+import numpy as np
+
+from kentroid.kernels.data.dense import Dense, read_one, row_factor
+from kentroid.kernels.distances.exact import flags_of, nearest_exact
+from kentroid.kernels.jit import kernel
+from kentroid.kernels.simd.ranking import ALL_LANES
+from kentroid.kernels.simd.vector import (
+    WIDTH,
+    bits,
+    first_bit,
+    fma,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
+from kentroid.kernels.solvers.sums import summarise, update
+
+_TIE = 1 + 1e-10
+"""Wider than the gap between two orders of summing the same squares."""
+
+
+@kernel
+def copy_to_panels(data: Dense, panels: np.ndarray) -> None:
+    for row in range(data.n):
+        for f in range(data.d):
+            panels[row // WIDTH, f, row % WIDTH] = read_one(data, row, f) * row_factor(data, row)
+
+
+@kernel
+def assign_panels(
+    data: Dense, panels: np.ndarray, centers: np.ndarray, arange: np.ndarray, labels: np.ndarray
+) -> int:
+    """Brute force over the rows as float64 panels. `labels` is padded to whole vectors."""
+    k, d = centers.shape
+    flags = 0
+    for start in range(0, data.n, WIDTH):
+        best = second = splat(np.inf)
+        nearest = splat(np.int32(0))
+        for j in range(k):
+            squared = splat(0.0)
+            for f in range(d):
+                differences = load(panels, start * d + f * WIDTH) - centers[j, f]
+                squared = fma(differences, differences, squared)
+            nearest = where(squared < best, j, nearest)
+            best, second = minimum(best, squared), minimum(maximum(best, squared), second)
+        store(labels, start, nearest)
+        unsure = bits(best * _TIE + 1e-300 < second) ^ ALL_LANES
+        while unsure and start + first_bit(unsure) < data.n:
+            row = start + first_bit(unsure)
+            unsure &= unsure - 1
+            labels[row], least, tied = nearest_exact(data, row, centers, arange, k)
+            flags |= flags_of(least, tied)
+    return flags
+
+
+@kernel
+def assign_and_count(
+    data: Dense,
+    panels: np.ndarray,
+    arange: np.ndarray,
+    weights: np.ndarray,
+    counted: np.ndarray,
+    labels: np.ndarray,
+    anchors: np.ndarray,
+    sums: np.ndarray,
+    queue: np.ndarray,
+    centers: np.ndarray,
+    means: np.ndarray,
+    table: np.ndarray,
+) -> tuple[int, int, int, int, float]:
+    """`assign_panels`, `update` and `summarise` in one call, with all that they return."""
+    flags = assign_panels(data, panels, centers, arange, labels)
+    moved = update(
+        data, weights, counted, labels, anchors, sums, np.int64(0), np.int64(0), centers.shape[0], queue
+    )
+    stale, empty, relative_shift = summarise(sums, anchors, centers, means, table)
+    return flags, moved, stale, empty, relative_shift

@@ -1,0 +1,230 @@
+"""Assignment for long rows: a bound for each centre and *bundle* of similar rows (after Elkan 2003).
+
+Rows are sorted by their first label, so the rows of a bundle contest the same few centres, and one bound
+can serve them all. Lanes run over a bundle's rows, as 16-bit codes that are kept while memory allows.
+
+Each row has an *upper* bound on the distance to its centre. A bundle's *slack* for a centre is at most
+the distance to that centre less the upper bound, for each of its rows. A centre is *active* once its
+slack no longer exceeds the bundle's *reach*: how far the rows' own centres have moved since.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint32
+
+from kentroid.kernels.assign.elkan_scoring import (
+    Centers16,
+    Scratch,
+    bounds_of_best,
+    score,
+    score_by_sketches,
+    shrinking,
+)
+from kentroid.kernels.assign.quantisation import norms_of, quantise_panel
+from kentroid.kernels.assign.sketch import sketch_panel
+from kentroid.kernels.data.dense import Dense, prefetch_row
+from kentroid.kernels.data.scaling import HUGE, INFINITY, ROUND_DOWN, ROUND_UP, ZERO, Scaling
+from kentroid.kernels.distances.exact import flags_of, squared_distance
+from kentroid.kernels.jit import inline, kernel
+from kentroid.kernels.simd.ranking import (
+    ALL_LANES,
+    key_lower,
+    list_lanes,
+)
+from kentroid.kernels.simd.vector import (
+    WIDTH,
+    Vec,
+    bits,
+    first_bit,
+    gather,
+    highest,
+    load,
+    lowest,
+    maximum,
+    minimum,
+    root,
+    splat,
+    store,
+)
+
+EXACT_COST = 12
+"""A float64 distance counts as this many scored ones."""
+_HAS_GAPS, _IS_QUANTISED = 1, 2
+
+
+class Blocks(NamedTuple):
+    """The state of the rows, in sorted order and padded to whole panels with repeats of the last."""
+
+    rows: np.ndarray
+    own: np.ndarray  # their labels
+    upper: np.ndarray
+    row_gaps: np.ndarray  # from a pass without bounds: each row's slack for all centres but its own
+    gaps: np.ndarray  # (bundles, padded k), or empty for a pass without bounds
+    own_drift: np.ndarray  # (bundles,)
+    ready: np.ndarray  # (bundles,): 0 at first, then _HAS_SLACK, then _HAS_CODES too
+    quantised: np.ndarray  # the first panels
+    sketches: np.ndarray  # theirs; zeros until first needed
+    block_panels: int  # panels in a bundle
+
+
+@inline
+def _list_active(
+    state: Blocks, block: int, start: int, stop: int, drifts: np.ndarray, k: int, scratch: Scratch
+) -> tuple[int, float]:
+    """Charge the centres' drifts to a bundle. Returns how many centres are active, and its new reach."""
+    gaps, line = state.gaps, block * state.gaps.shape[1]
+    if not state.ready[block]:
+        state.ready[block] = _HAS_GAPS
+        row_gaps = splat(INFINITY)
+        for at in range(start, stop, WIDTH):
+            row_gaps = minimum(load(state.row_gaps, at), row_gaps)
+        for first in range(0, k, WIDTH):
+            store(gaps, line + first, splat(lowest(row_gaps)))
+        for at in range(start, stop):
+            gaps[block, state.own[at]] = -1
+    moved = splat(ZERO)
+    for at in range(start, stop, WIDTH):
+        moved = maximum(gather(drifts, state.own, at), moved)
+    own_drift = (highest(moved) + state.own_drift[block]) * ROUND_UP
+    for first in range(0, k, WIDTH):
+        left = (load(gaps, line + first) - load(drifts, first)) * ROUND_DOWN
+        store(gaps, line + first, left)
+        scratch.masks[uint32(first) // WIDTH] = bits(left > own_drift) ^ ALL_LANES
+    return list_lanes(scratch.masks, k, scratch.active), own_drift
+
+
+@inline
+def _label_exactly(
+    data: Dense,
+    centers: np.ndarray,
+    state: Blocks,
+    at: int,
+    unsure: int,
+    limits: Vec,
+    count: int,
+    scratch: Scratch,
+) -> tuple[int, int]:
+    """Label the `unsure` lanes in float64, among the centres whose floors are within their limits.
+
+    Returns the flags and the number of distances.
+    """
+    exact, tied, left, worked = scratch.exact, 0, unsure, 0
+    while left:
+        exact[first_bit(left)] = np.inf
+        prefetch_row(data, state.rows[at + first_bit(left)])
+        left &= left - 1
+    for place in range(count):
+        near = unsure & ~bits(load(scratch.lower_bounds, place * WIDTH) > limits)
+        while near:
+            lane, j = first_bit(near), scratch.active[place]
+            near &= near - 1
+            worked += 1
+            squared = squared_distance(data, state.rows[at + lane], centers, j)
+            if squared < exact[lane]:
+                exact[lane], state.own[at + lane] = squared, j
+                tied &= ~(1 << lane)
+            elif squared == exact[lane]:
+                tied |= 1 << lane
+    flags = 0
+    while unsure:
+        flags |= flags_of(exact[first_bit(unsure)], tied >> first_bit(unsure) & 1 != 0)
+        unsure &= unsure - 1
+    return flags, worked
+
+
+@kernel
+def assign_blocks(
+    data: Dense,
+    scaling: Scaling,
+    centers: np.ndarray,
+    centers16: Centers16,
+    state: Blocks,
+    labels: np.ndarray,
+    first: int,
+    last: int,
+    scratch: Scratch,
+) -> tuple[int, int]:
+    """Bring the labels of the bundles first:last up to date. Returns the flags and the distances scored."""
+    k, active, new_gaps = centers.shape[0], scratch.active, scratch.new_gaps
+    bounded, n = state.gaps.shape[0] > 0, state.rows.shape[0]
+    shrink, sketch_length = shrinking(centers16.error), centers16.basis.pairs.shape[0]
+    for j in range(k):
+        active[j] = j
+    flags = scored = 0
+    for block in range(first, last):
+        start, count, is_quantised = block * state.block_panels * WIDTH, k, False
+        stop = start + state.block_panels * WIDTH if start + state.block_panels * WIDTH < n else n
+        if bounded:
+            is_quantised = state.ready[block] == _IS_QUANTISED
+            count, own_drift = _list_active(state, block, start, stop, centers16.drifts, k, scratch)
+            if count == 1:
+                state.own_drift[block] = own_drift
+                continue
+        store(active, count, splat(uint32(k)))
+
+        risen = splat(-INFINITY)
+        for at in range(start, stop, WIDTH):
+            kept = at // WIDTH < state.quantised.shape[0]
+            quantised, panel = (state.quantised, at // WIDTH) if kept else (scratch.quantised, 0)
+            if not (kept and is_quantised):
+                quantise_panel(data, state.rows, at, scaling, HUGE, scratch.buffers, quantised, panel)
+            # Making a sketch costs as much as scoring that many centres.
+            if sketch_length and count > (12 if kept else 2 * sketch_length):
+                sketches = state.sketches if kept else scratch.sketches
+                if not (kept and sketches[panel, sketches.shape[1] - 1, 0]):
+                    sketch_panel(centers16.basis, quantised, panel, sketches, panel)
+                best, second, positions, in_full = score_by_sketches(
+                    centers16, count, quantised, panel, sketches, scratch
+                )
+                listed = scratch.finalists
+                scored += WIDTH * (in_full + count * sketch_length // data.d)
+            else:
+                best, second, positions = score(
+                    centers16.full,
+                    active,
+                    centers16.arange,
+                    np.int64(0),
+                    count,
+                    quantised,
+                    panel,
+                    scratch.lower_bounds,
+                )
+                listed = active
+                scored += WIDTH * count
+            upper, beyond, limits = bounds_of_best(best, norms_of(quantised, panel), centers16.error)
+            row_gaps = minimum(root(key_lower(second)), HUGE) * shrink - beyond
+            before = load(state.own, at)
+            store(state.own, at, positions)
+            store(state.own, at, gather(listed, state.own, at))
+            unsure = bits(row_gaps > ZERO) ^ ALL_LANES
+            if unsure:
+                new_flags, worked = _label_exactly(data, centers, state, at, unsure, limits, count, scratch)
+                flags, scored = flags | new_flags, scored + EXACT_COST * worked
+            # Sorted rows lie scattered in `labels`, where threads would fight over the cache lines.
+            changed = bits(load(state.own, at) != before) if bounded else ALL_LANES
+            while changed:
+                labels[state.rows[at + first_bit(changed)]] = state.own[at + first_bit(changed)]
+                changed &= changed - 1
+
+            if bounded:
+                risen = maximum(upper - load(state.upper, at), risen)
+                for place in range(count):
+                    lower = minimum(root(maximum(load(scratch.lower_bounds, place * WIDTH), ZERO)), HUGE)
+                    least = lowest(lower * shrink - beyond)
+                    new_gaps[place] = least if at == start or least < new_gaps[place] else new_gaps[place]
+            else:
+                store(state.row_gaps, at, row_gaps)
+            store(state.upper, at, upper)
+
+        if bounded:
+            # Upper bounds mostly rise by far less than the reach, and the other centres lose just that.
+            rise = highest(risen)
+            rise *= ROUND_UP if rise > 0 else ROUND_DOWN
+            line = block * state.gaps.shape[1]
+            for at in range(line, line + k, WIDTH):
+                store(state.gaps, at, (load(state.gaps, at) - rise) * ROUND_DOWN)
+            for place in range(count):
+                state.gaps[block, active[place]] = new_gaps[place]
+            state.own_drift[block], state.ready[block] = 0, _IS_QUANTISED
+    return flags, scored

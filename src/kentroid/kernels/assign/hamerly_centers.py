@@ -1,0 +1,95 @@
+"""Centres staged in float32 for `kernels.assign.hamerly`, and searching them around a point."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32, uint32
+
+from kentroid.kernels.data.dense import Dense
+from kentroid.kernels.data.scaling import (
+    OUT_OF_RANGE,
+    ROUND_UP,
+    ZERO,
+    Scaling,
+    drift_of,
+    less_margin,
+    scale_value,
+)
+from kentroid.kernels.jit import kernel, routine
+from kentroid.kernels.simd.ranking import (
+    ALL_LANES,
+    list_lanes,
+)
+from kentroid.kernels.simd.tile import aligned_zeros, padded
+from kentroid.kernels.simd.vector import (
+    WIDTH,
+    bits,
+    fma,
+    load,
+    splat,
+    store,
+)
+
+
+class Centers32(NamedTuple):
+    """Staged centres. Places past the last centre are infinitely far."""
+
+    flat: np.ndarray  # (places, d): -2 c
+    panels: np.ndarray  # the same, as panels
+    norms: np.ndarray  # (places,): |c|^2, lowered
+    scaled: np.ndarray  # (places, d): c
+    penalties: np.ndarray  # (places,): 0, or the norm of a place that is out of range
+    gap_losses: np.ndarray  # (k,): the slack that each centre's rows have lost since the last pass
+    margin: float32
+
+
+def make_centers(k: int, d: int, margin: float32) -> Centers32:
+    places = padded(k + 1)  # one more, to fill up lists of candidates with
+    panels = aligned_zeros((places // WIDTH, d, WIDTH))
+    norms = np.full(places, np.inf, float32)
+    flat, scaled = np.zeros((2, places, d), float32)
+    return Centers32(flat, panels, norms, scaled, norms.copy(), np.empty(k, float32), margin)
+
+
+@kernel
+def scale_centers(centers: Dense, previous: np.ndarray, scaling: Scaling, centers32: Centers32) -> float:
+    """Stage the centres and note how far they have moved. Returns their least squared norm."""
+    flat, panels, norms, scaled, penalties, gap_losses, margin = centers32
+    first = second = ZERO
+    least = np.inf
+    for j in range(centers.n):
+        norm = 0.0
+        for f in range(centers.d):
+            scaled[j, f] = value = scale_value(centers, j, f, scaling)
+            norm += value * value
+        least = norm if norm < least else least
+        in_range = norm < 10 * OUT_OF_RANGE
+        norms[j] = less_margin(float32(norm), margin) if in_range else OUT_OF_RANGE
+        penalties[j] = ZERO if in_range else OUT_OF_RANGE
+        for f in range(centers.d):
+            scaled[j, f] = scaled[j, f] if in_range else ZERO
+            flat[j, f] = panels[j // WIDTH, f, j % WIDTH] = -2 * scaled[j, f]
+        gap_losses[j] = drift = drift_of(centers, previous, j, scaling.scale)
+        if drift > first:
+            first, second = drift, first
+        elif drift > second:
+            second = drift
+    for j in range(centers.n):
+        gap_losses[j] = (gap_losses[j] + (second if gap_losses[j] == first else first)) * ROUND_UP
+    return least
+
+
+@routine
+def centers_within(
+    point: np.ndarray, norm: float, limit: float, centers32: Centers32, masks: np.ndarray, out: np.ndarray
+) -> int:
+    """List the centres whose floor, from a staged point with the lowered `norm`, is not above `limit`."""
+    k, d = centers32.gap_losses.shape[0], point.shape[0]
+    for first in range(0, k, WIDTH):
+        lower_bounds = load(centers32.norms, first) + norm
+        for f in range(d):
+            lower_bounds = fma(load(centers32.panels, first * d + f * WIDTH), point[f], lower_bounds)
+        masks[uint32(first) // WIDTH] = bits(lower_bounds > limit) ^ ALL_LANES
+    count = list_lanes(masks, k, out)
+    store(out, count, splat(uint32(k)))
+    return count

@@ -1,0 +1,65 @@
+"""Short stand-ins for long codes, whose distances are never more than those of the codes.
+
+For any matrix B of norm at most 1, a point z splits into B z and a rest of length
+sqrt(|z|^2 - |B z|^2). Its *sketch* is B z followed by that length. Sketches are as long as their points,
+so they are coded and scored alike. With principal axes in B, most centres lose on their sketches alone.
+"""
+
+import math
+
+import numpy as np
+from numpy import float32, int32
+
+from kentroid.kernels.assign.quantisation import (
+    HEIGHT,
+    LENGTH,
+    Quantised,
+    add_squares,
+    finish_panel,
+    norms_of,
+    rounded,
+    tile,
+    units_of,
+)
+from kentroid.kernels.data.scaling import ROUNDOFF, ZERO
+from kentroid.kernels.jit import routine
+from kentroid.kernels.simd.tile import padded
+from kentroid.kernels.simd.vector import WIDTH, fma, maximum, narrow, root, splat, store
+
+LONGEST_SKETCH = 128
+_ARANGE = np.arange(LONGEST_SKETCH, dtype=np.uint32)
+_NORM = 0.995
+"""The norm of B. It keeps the rest above a tenth of |z|, where its square root is well conditioned."""
+
+
+def quantised_basis(axes: np.ndarray) -> Quantised:
+    """B for some orthonormal `axes`, with a last row of zeros in the place of the rest."""
+    count, d = axes.shape
+    shorts = np.zeros((count + 1, padded(d, 8)), np.int16)
+    shorts[:count, :d] = np.rint(axes * LENGTH)
+    gram = np.einsum("if,jf->ij", shorts, shorts, dtype=np.float64)
+    unit = _NORM / math.sqrt(np.abs(gram).sum(axis=1).max() or 1)  # Gershgorin's bound on the norm
+    return Quantised(shorts.view(int32), np.full(count + 1, unit, float32), np.zeros(count + 1, float32))
+
+
+def sketching_error(length: int) -> float:
+    """What sketching adds to `quantisation_error`: rounding to integers, and float32 sums under the root."""
+    return 1.04 * (0.5 * math.sqrt(length) / LENGTH + 6 * (length + 24) * ROUNDOFF)
+
+
+@routine
+def sketch_panel(basis: Quantised, quantised: np.ndarray, panel: int, sketches: np.ndarray, to: int) -> None:
+    """Fill `sketches[to]` from `quantised[panel]`."""
+    length, units = basis.pairs.shape[0], units_of(quantised, panel)
+    taken, squares = splat(ZERO), splat(int32(0))
+    for first in range(0, length, HEIGHT):
+        products = tile(basis.pairs, _ARANGE, first, quantised, panel, 0, quantised.shape[1] - 2)
+        for r in range(0, HEIGHT, 2):
+            even, odd = narrow(products[r]) * basis.units[0], narrow(products[r + 1]) * basis.units[0]
+            taken = fma(even, even, fma(odd, odd, taken))
+            if first + r + 2 == length:
+                odd = root(maximum(norms_of(quantised, panel) / (units * units) - taken, ZERO))
+            pairs = rounded(even) & 0xFFFF | rounded(odd) << 16
+            squares = add_squares(pairs, squares)
+            store(sketches, (to * sketches.shape[1] + (first + r) // 2) * WIDTH, pairs)
+    finish_panel(sketches, to, units, squares)

@@ -1,0 +1,1 @@
+"""Reading, checking and scaling the caller's dense array."""

@@ -1,0 +1,208 @@
+"""Float32 as a filter for exact labels.
+
+Rows and centres are *staged*: shifted to an origin among the centres, scaled to about unit size and
+rounded to float32. Their squared distance is worked out a little low, as a *floor* that holds whatever
+the rounding, and `upper_bound_of` completes the bracket. Only rows whose brackets overlap
+go on to float64. A poor frame makes that slow, never wrong.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32
+
+from kentroid.kernels.data.dense import (
+    RUN,
+    Dense,
+    doubles_at,
+    is_float32,
+    load_columns,
+    load_float32,
+    load_run,
+    read_columns,
+    read_one,
+    read_run,
+    row_factor,
+    splat_run,
+)
+from kentroid.kernels.distances.exact import squared_distance
+from kentroid.kernels.jit import inline, kernel, routine
+from kentroid.kernels.simd.vector import WIDTH, Vec, fma, highest, load, splat, store, total, where
+
+ROUNDOFF = 2.0**-24
+ROUND_UP, ROUND_DOWN = float32(1 + 8 * ROUNDOFF), float32(1 - 8 * ROUNDOFF)
+"""Factors that push a bound past the rounding of the few operations that made it."""
+TINY = float32(1e-30)
+"""More than underflow can take from a squared distance."""
+HUGE = float32(1e30)
+"""A staged row with a squared norm or distance beyond this is left to float64."""
+OUT_OF_RANGE = float32(1e33)
+"""A centre whose squared norm is ten times this is staged as zeros with this norm: still a floor."""
+ZERO, INFINITY = float32(0), float32(np.inf)
+
+
+class Scaling(NamedTuple):
+    origin: np.ndarray  # (d,) float64
+    scale: float
+    origin32: np.ndarray = np.empty(0, float32)  # the origin again, if float32 holds it and the scale exactly
+
+
+def rounding_margin(d: int) -> float32:
+    """Bounds the error of a staged squared distance, as a share of |x|^2 + |c|^2.
+
+    The product and the norms each lose d roundings at most; staging and the last sums lose a few more.
+    """
+    return float32((3 * d + 24) * ROUNDOFF)
+
+
+@inline
+def less_margin(norm: Vec, margin: float) -> Vec:
+    """A squared norm less its share of the margin. Two of these, less 2 x.c, are a floor."""
+    return norm * (float32(1) - margin) - TINY
+
+
+@inline
+def upper_bound_of(lower_bound: Vec, norm: Vec, margin: float) -> Vec:
+    """At least the squared distance D, for a row of squared norm `norm`, since |c|^2 <= 2 |x|^2 + 2 D."""
+    upper_bound = (lower_bound + norm * (float32(6) * margin) + float32(4) * TINY) * (
+        ROUND_UP + float32(5) * margin
+    )
+    return where(upper_bound + norm < HUGE, upper_bound, INFINITY)
+
+
+@inline
+def bounds_of_differences(first: Vec, second: Vec, norm: Vec, margin: float) -> tuple[Vec, Vec]:
+    """A ceiling for `first` and a floor for `second`, which are sums of squared staged differences.
+
+    Nothing cancels in them, so only staging counts. It moves a distance D by at most u (2 |x| + D), and
+    the square by about 4 u |x| D, which is at most t D^2 + 4 u^2 |x|^2 / t for any t.
+    """
+    relative, absolute = margin + float32(2.0**-12), norm * float32(4.5 * 2**12 * ROUNDOFF**2) + TINY
+    upper_bound = (first + absolute) * (ROUND_UP + float32(1.1) * relative)
+    return where(upper_bound + norm < HUGE, upper_bound, INFINITY), second * (
+        ROUND_DOWN - relative
+    ) - absolute
+
+
+@kernel
+def _locate(points: np.ndarray, origin: np.ndarray, squared: np.ndarray) -> float:
+    """Set `origin` amid the bulk of the points and return their mean squared distance from it."""
+    k, d = points.shape
+    reach = spread = np.inf
+    for _ in range(4):
+        count = 0
+        for j in range(k):
+            if squared[j] <= reach:
+                count += 1
+                for f in range(d):
+                    origin[f] = points[j, f] if count == 1 else origin[f] + (points[j, f] - origin[f]) / count
+        mean, farthest = 0.0, 0.0
+        for j in range(k):
+            inside, distance = squared[j] <= reach, 0.0
+            for f in range(d):
+                distance += (points[j, f] - origin[f]) * (points[j, f] - origin[f])
+            squared[j] = distance
+            if inside:
+                mean += distance / count
+                farthest = distance if distance > farthest else farthest
+        if mean > 0:
+            spread = mean
+        if farthest <= 3 * mean:
+            break
+        reach = 3 * mean  # a far point would drag the origin away from all the others
+    return spread
+
+
+def scaling_around(points: np.ndarray) -> Scaling:
+    points = np.ascontiguousarray(points[:: 1 + len(points) // 64])
+    origin, origin32 = np.empty(points.shape[1]), np.empty(points.shape[1], float32)
+    spread = _locate(points, origin, np.zeros(len(points)))
+    # The cap keeps TINY above the distances that underflow in float64, where they count as ties.
+    scale = 2.0 ** min(-(math.frexp(spread)[1] // 2), 400) if spread < math.inf else 1.0
+    return (
+        Scaling(origin, scale, origin32) if _round_origin(origin, scale, origin32) else Scaling(origin, scale)
+    )
+
+
+@kernel
+def _round_origin(origin: np.ndarray, scale: float, origin32: np.ndarray) -> bool:
+    """Move the origin to the nearest float32 point, unless that is far off."""
+    squared = 0.0
+    for f in range(origin.shape[0]):
+        origin32[f] = origin[f]
+        squared += (origin32[f] - origin[f]) * (origin32[f] - origin[f])
+    if not (squared * scale * scale < 1 and 1e-30 < scale < 1e30):
+        return False
+    for f in range(origin.shape[0]):
+        origin[f] = origin32[f]
+    return True
+
+
+@inline
+def scale_value(data: Dense, row: int, f: int, scaling: Scaling) -> float:
+    return (read_one(data, row, f) * row_factor(data, row) - scaling.origin[f]) * scaling.scale
+
+
+@routine
+def scale_row(data: Dense, row: int, scaling: Scaling, out: np.ndarray, at: int) -> float:
+    """Stage a row into `out[at]`, in that array's precision, and return its squared norm."""
+    d, factor, start = data.d, row_factor(data, row), at * out.shape[1]
+    done, norm = 0, 0.0
+    if out.itemsize == 4 and is_float32(data) and scaling.origin32.shape[0] and d >= WIDTH:
+        done, singles = d & -WIDTH, splat(ZERO)
+        for f in range(0, done, WIDTH):
+            scaled = (
+                load_float32(data.address + 4 * (row * d + f)) - load(scaling.origin32, f)
+            ) * scaling.scale
+            singles = fma(scaled, scaled, singles)
+            store(out, start + f, scaled)
+        norm = total(singles)
+    if d - done >= RUN:
+        doubles = splat_run(0.0)
+        for f in range(done, d & -RUN, RUN):
+            values = (read_run(data, row, f) * factor - load_run(scaling.origin, f)) * scaling.scale
+            doubles = fma(values, values, doubles)
+            store(out, start + f, values)
+        norm += total(doubles)
+    for f in range(d & -RUN, d):
+        out[at, f] = value = scale_value(data, row, f, scaling)
+        norm += value * value
+    return norm
+
+
+@inline
+def scale_panel(
+    data: Dense, index: np.ndarray, at: int, scaling: Scaling, panels: np.ndarray, panel: int
+) -> None:
+    """Stage the rows `index[at : at + WIDTH]` as a float32 panel."""
+    d, start = data.d, panel * data.d * WIDTH
+    # Columns are read four at a time, which at the very end of the array would run past it.
+    if d & 3 and highest(load(index, at)) + 4 > data.n:
+        for lane in range(WIDTH):
+            for f in range(d):
+                panels[panel, f, lane] = scale_value(data, index[at + lane], f, scaling)
+    elif is_float32(data) and scaling.origin32.shape[0]:
+        for f in range(0, d, 4):
+            singles = load_columns(data.address + 4 * f, d, index, at)
+            for c in range(4):
+                if f + c < d:
+                    store(
+                        panels,
+                        start + (f + c) * WIDTH,
+                        (singles[c] - scaling.origin32[f + c]) * scaling.scale,
+                    )
+    else:
+        factors = doubles_at(data.factors, index, at) if data.factors else splat(1.0)
+        for f in range(0, d, 4):
+            doubles = read_columns(data, index, at, f)
+            for c in range(4):
+                if f + c < d:
+                    offsets = doubles[c] * factors - scaling.origin[f + c]
+                    store(panels, start + (f + c) * WIDTH, offsets * scaling.scale)
+
+
+@inline
+def drift_of(centers: Dense, previous: np.ndarray, center: int, scale: float) -> float32:
+    """At least the staged distance that a centre has moved."""
+    return float32(math.sqrt(squared_distance(centers, center, previous, center)) * scale) * ROUND_UP + TINY

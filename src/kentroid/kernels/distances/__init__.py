@@ -1,0 +1,1 @@
+"""Distances between dense rows and centres, or between rows."""

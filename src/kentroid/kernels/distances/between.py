@@ -1,0 +1,21 @@
+"""Distances between two small sets of points, by a kernel that is quick to compile."""
+
+import numpy as np
+
+from kentroid.kernels.data.dense import Dense, describe
+from kentroid.kernels.distances.exact import squared_distance
+from kentroid.kernels.jit import kernel
+
+
+def squared_between(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The table of squared distances. Both arrays are float64 and C-contiguous."""
+    table = np.empty((len(points), len(others)))
+    _fill(describe(points), others, table)
+    return table
+
+
+@kernel
+def _fill(data: Dense, others: np.ndarray, table: np.ndarray) -> None:
+    for row in range(data.n):
+        for other in range(len(others)):
+            table[row, other] = squared_distance(data, row, others, other)

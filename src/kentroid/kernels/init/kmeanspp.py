@@ -1,0 +1,95 @@
+"""The two halves of a greedy k-means++ step, on rows staged as panels."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32
+
+from kentroid.kernels.data.dense import Dense
+from kentroid.kernels.data.scaling import ZERO, Scaling, scale_panel
+from kentroid.kernels.jit import kernel
+from kentroid.kernels.simd.tile import make_tile, squared_difference
+from kentroid.kernels.simd.vector import WIDTH, fma, load, maximum, minimum, splat, store, total
+
+HEIGHT = 4
+CHUNK = 16
+"""Panels in a chunk. Costs are summed chunk by chunk, so that threads cannot change their order."""
+_tile = make_tile(squared_difference, HEIGHT)
+_EDGE = float32(1e14)
+
+
+class Seeding(NamedTuple):
+    panels: np.ndarray  # the rows, staged
+    weights: np.ndarray  # (padded n,) float32, at most 1
+    squared: np.ndarray  # (2, trials, padded n): to the nearest centre, if a trial joined the centres
+    costs: np.ndarray  # (trials, chunks) float64: the weighted sums of these
+    trials: np.ndarray  # (trials,) the rows on trial
+    points: np.ndarray  # (trials, d) the same, staged
+    arange: np.ndarray  # 0, 1, 2, ...
+
+
+@kernel
+def scale_panels(
+    data: Dense, index: np.ndarray, scaling: Scaling, panels: np.ndarray, first: int, last: int
+) -> None:
+    for panel in range(first, last):
+        scale_panel(data, index, panel * WIDTH, scaling, panels, panel)
+        for at in range(panel * data.d * WIDTH, (panel + 1) * data.d * WIDTH, WIDTH):
+            # A very far row stays very far, and its squares stay finite.
+            store(panels, at, minimum(maximum(load(panels, at), -_EDGE), _EDGE))
+
+
+@kernel
+def try_rows(state: Seeding, step: int, kept: int, count: int, first: int, last: int) -> None:
+    """Cost `count` trials on the chunks first:last. The last step `kept` one of its own."""
+    panels, weights, squared, costs, _, points, arange = state
+    _, lines, n = squared.shape
+    closest = ((1 - step % 2) * lines + kept) * n
+    for chunk in range(first, last):
+        stop = (chunk + 1) * CHUNK if (chunk + 1) * CHUNK < panels.shape[0] else panels.shape[0]
+        for trial in range(0, count, HEIGHT):
+            for panel in range(chunk * CHUNK, stop):
+                distances = _tile(points, arange, trial, panels, panel, 0, panels.shape[1])
+                so_far = load(squared, closest + panel * WIDTH)
+                for r in range(HEIGHT):
+                    store(
+                        squared,
+                        (step % 2 * lines + trial + r) * n + panel * WIDTH,
+                        minimum(distances[r], so_far),
+                    )
+        for trial in range(count):
+            cost = splat(ZERO)
+            for at in range(chunk * CHUNK * WIDTH, stop * WIDTH, WIDTH):
+                cost = fma(load(squared, (step % 2 * lines + trial) * n + at), load(weights, at), cost)
+            costs[trial, chunk] = total(cost)
+
+
+@kernel
+def keep_and_draw(state: Seeding, step: int, count: int, draws: np.ndarray, chosen: np.ndarray) -> int:
+    """Keep the cheapest of `count` trials, and draw the next ones by their cost. Returns which was kept."""
+    panels, weights, squared, costs, trials, points, _ = state
+    kept, least = 0, np.inf
+    for trial in range(count):
+        cost = 0.0
+        for chunk in range(costs.shape[1]):
+            cost += costs[trial, chunk]
+        if cost < least:
+            kept, least = trial, cost
+    chosen[step] = trials[kept]
+
+    for trial in range(draws.shape[1]):
+        left, chunk = draws[step, trial] * least, 0
+        while chunk + 1 < costs.shape[1] and left >= costs[kept, chunk]:
+            left -= costs[kept, chunk]
+            chunk += 1
+        row, start = chosen[0], chunk * CHUNK * WIDTH  # with no cost left, repeat a centre
+        for at in range(start, start + CHUNK * WIDTH):
+            if at == weights.shape[0] or left < 0:
+                break
+            cost = squared[step % 2, kept, at] * weights[at]
+            row = at if cost > 0 else row
+            left -= cost
+        trials[trial] = row
+        for f in range(points.shape[1]):
+            points[trial, f] = panels[row // WIDTH, f, row % WIDTH]
+    return kept

@@ -1,0 +1,124 @@
+"""Exact nearest neighbours among points, for the starts that link them.
+
+Float32 rules points out, with a margin for its rounding, and float64 ranks the few that remain. Each point
+keeps a short list of the nearest points of other owners, so that most searches need not be repeated.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from kentroid.kernels.data.dense import Dense
+from kentroid.kernels.data.scaling import ROUNDOFF, TINY
+from kentroid.kernels.distances.exact import squared_distance
+from kentroid.kernels.jit import inline, kernel
+from kentroid.kernels.simd.tile import make_tile, squared_difference
+from kentroid.kernels.simd.vector import WIDTH, bits, first_bit
+
+LEAF = 64
+"""Points that are near each other and share a bounding box."""
+LISTED = 6
+HEIGHT = 4
+_tile = make_tile(squared_difference, HEIGHT)
+
+
+class PointSet(NamedTuple):
+    exact: np.ndarray  # (n, d) float64, leaf by leaf
+    data: Dense  # the same
+    scaled: np.ndarray  # (n, d) float32: (exact - origin) * scale
+    panels: np.ndarray  # the same, as panels
+    origin: np.ndarray
+    scale: float
+    rounding: np.ndarray  # (n,) how far staging may have moved a point, and then another near it
+    owners: np.ndarray  # (n,) a point is no neighbour of those with its owner
+    neighbours: np.ndarray  # (n, LISTED) the nearest first; -1 where there are no more
+    squared: np.ndarray  # (n, LISTED) their squared distances
+    limits: np.ndarray  # (n,) float32: a staged squared distance beyond this cannot join the list
+
+
+@inline
+def clear_list(point_set: PointSet, point: int) -> None:
+    point_set.limits[point] = np.inf
+    for at in range(LISTED):
+        point_set.neighbours[point, at], point_set.squared[point, at] = -1, np.inf
+
+
+@inline
+def offer(point_set: PointSet, point: int, first: int, lanes: int) -> None:
+    """List those of the points `first + lane` that belong on the list, for each bit of `lanes`."""
+    neighbours, squared = point_set.neighbours[point], point_set.squared[point]
+    while lanes and squared[-1] > 0:
+        other = first + first_bit(lanes)
+        lanes &= lanes - 1
+        if other >= point_set.data.n or point_set.owners[other] == point_set.owners[point]:
+            continue
+        distance, at = squared_distance(point_set.data, other, point_set.exact, point), LISTED - 1
+        if distance < squared[at]:
+            while at and distance < squared[at - 1]:
+                neighbours[at], squared[at] = neighbours[at - 1], squared[at - 1]
+                at -= 1
+            neighbours[at], squared[at] = other, distance
+    reach = math.sqrt(squared[-1]) * point_set.scale + point_set.rounding[point]
+    point_set.limits[point] = (
+        reach * reach * (1 + (2 * point_set.data.d + 16) * ROUNDOFF) + TINY if squared[-1] else -1
+    )
+
+
+@kernel
+def find_gaps(lows: np.ndarray, highs: np.ndarray, leaf: int, gaps: np.ndarray) -> None:
+    """Set `gaps` to at most the squared distance from a leaf's box to each box. Boxes are (d, leaves)."""
+    for f in range(len(lows)):
+        for other in range(len(gaps)):
+            gap = max(lows[f, other] - highs[f, leaf], lows[f, leaf] - highs[f, other], 0.0)
+            gaps[other] += gap * gap * (1 - 1e-9)
+
+
+@inline
+def _search_leaf(
+    point_set: PointSet,
+    points: np.ndarray,
+    count: int,
+    leaves: np.ndarray,
+    gaps: np.ndarray,
+    sole_owners: np.ndarray,
+) -> None:
+    """List the neighbours of `count` points of one leaf, visiting `leaves` in the order of their `gaps`.
+
+    At least HEIGHT other `points` follow. `sole_owners` is -1 for a leaf that has several.
+    """
+    for at in range(count):
+        clear_list(point_set, points[at])
+    for leaf in leaves:
+        stop, wanted = min((leaf + 1) * LEAF // WIDTH, len(point_set.panels)), False
+        for at in range(0, count, HEIGHT):
+            near = foreign = False
+            for point in points[at : min(at + HEIGHT, count)]:
+                near |= gaps[leaf] < point_set.squared[point, -1]
+                foreign |= point_set.owners[point] != sole_owners[leaf]
+            wanted |= near
+            for panel in range(leaf * LEAF // WIDTH, stop if near and foreign else 0):
+                distances = _tile(point_set.scaled, points, at, point_set.panels, panel, 0, point_set.data.d)
+                for r in range(HEIGHT):
+                    lanes = bits(distances[r] <= point_set.limits[points[at + r]])
+                    if lanes and at + r < count:
+                        offer(point_set, points[at + r], panel * WIDTH, lanes)
+        if not wanted:
+            break
+
+
+@kernel
+def search(
+    point_set: PointSet,
+    points: np.ndarray,
+    cuts: np.ndarray,
+    nearby: np.ndarray,
+    gaps: np.ndarray,
+    sole_owners: np.ndarray,
+    first: int,
+    last: int,
+) -> None:
+    """List the neighbours of `points[cuts[leaf] : cuts[leaf + 1]]` for the leaves first:last."""
+    for leaf in range(first, last):
+        count = cuts[leaf + 1] - cuts[leaf]
+        _search_leaf(point_set, points[cuts[leaf] :], count, nearby[leaf], gaps[leaf], sole_owners)

@@ -1,0 +1,1 @@
+"""The inner loops of the solvers: cluster sums, medoid swaps and refinement."""

@@ -1,0 +1,280 @@
+"""A local search on staged rows: relocate a centre, settle by moving single rows, keep it if better.
+
+Rows move by Hartigan's rule, which allows for the shift of both means. Each row keeps what leaving its
+cluster would save and a floor on what joining another would cost, so a pass meets only the centres that
+changed. Cluster k is the *pool*: it has no centre and charges each row `cap`. It holds the trimmed rows,
+and those of a relocated centre until they find another.
+
+Nothing here is exact. The caller checks the outcome on the real rows.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import float32
+
+from kentroid.kernels.data.scaling import INFINITY
+from kentroid.kernels.jit import inline, kernel, routine
+from kentroid.kernels.simd.tile import make_tile, squared_difference
+from kentroid.kernels.simd.vector import WIDTH, Vec, bits, first_bit, load, minimum, splat, store, where
+
+HEIGHT = 4
+_tile = make_tile(squared_difference, HEIGHT)
+
+LABEL, LEAVE, JOIN = range(3)
+"""The lines of `Search.rows`."""
+SIZE, WEIGHT, INERTIA, CHANGED, MEAN = range(5)
+"""The columns of `Search.clusters`; the mean takes d of them."""
+# The entries of `Search.status`.
+WORK, LAST_EXACT, LAST_BIG_GAIN = range(
+    3
+)  # cycles spent: so far, at the last exact survey, at the last big gain
+SETTLED, BEST, COST = range(3, 6)  # costs: before any relocation, the least, and on trial (-1 between trials)
+FAILURES, RANDOM = range(6, 8)  # trials failed in a row; the state of the generator
+
+BIG_GAIN = 0.15
+"""Saving this share of an average cluster's cost mends a real fault, like two clusters with one centre."""
+_SMALL_GAIN = 1e-3
+"""A relocation that saves less, in the same unit, is kept but counts as a failure."""
+_MIN_PASS_GAIN = 3e-4
+"""A pass that saves less ends the trial."""
+_HORIZON = 5
+"""So does one whose saving, repeated this often, would not reach the best cost."""
+_MAX_UTILITY_RATIO = 4
+"""No centre moves that is worth this many times the whole error of the cluster to split."""
+
+MODULUS = 2**31 - 1
+
+
+class Search(NamedTuple):
+    """The arrays whose first extent is 2 hold the arrangement on trial, then the best one."""
+
+    panels: np.ndarray  # the rows, staged; neighbours in space should be neighbours here
+    weights: np.ndarray  # (padded n,) float32
+    rows: np.ndarray  # (2, 3, padded n) float32; padding has the label -1
+    clusters: np.ndarray  # (2, k + 1, MEAN + d) float64
+    points: np.ndarray  # (k, d + 2) float32: each centre as a pass sees it, then its two factors
+    arange: np.ndarray  # 0 to k - 1, filled up to HEIGHT with repeats
+    changed: np.ndarray  # the centres that a pass meets, filled up likewise
+    targets: np.ndarray  # (WIDTH,) float32: where the rows of a panel would go
+    utilities: np.ndarray  # (k + 1,) what removing each centre would cost
+    status: np.ndarray
+    cap: Any  # a float32
+
+
+@inline
+def _uniform(status: np.ndarray) -> float:
+    status[RANDOM] = np.int64(status[RANDOM]) * 48271 % MODULUS  # Park and Miller 1988
+    return status[RANDOM] / MODULUS
+
+
+@routine
+def _scan(search: Search, panel: int, centers: np.ndarray, count: int, join: Vec) -> int:
+    """Bring a panel up to date with some centres. Returns the rows that may gain by moving, as bits."""
+    rows, points, d = search.rows, search.points, search.panels.shape[1]
+    n, at = rows.shape[2], panel * WIDTH
+    labels, leave = load(rows, at), load(rows, LEAVE * n + at)
+    targets = splat(float32(points.shape[0]))
+    for first in range(0, count, HEIGHT):
+        squared = _tile(points, centers, first, search.panels, panel, 0, d)
+        for r in range(HEIGHT):
+            j = centers[np.uint32(first + r)]
+            own = labels == float32(j)
+            leave = where(own, squared[r] * points[j, d], leave)
+            cost = where(own, INFINITY, squared[r] * points[j, d + 1])
+            targets = where(cost < join, float32(j), targets)
+            join = minimum(cost, join)
+    store(rows, LEAVE * n + at, leave)
+    store(rows, JOIN * n + at, join)
+    store(search.targets, 0, targets)
+    return bits(join < leave)
+
+
+@routine
+def _move(search: Search, row: int, target: int, checked: bool) -> None:
+    """Move a row to `target`; if `checked`, only where that pays with the means as they are now."""
+    panels, clusters, rows = search.panels, search.clusters, search.rows
+    pool, weight = clusters.shape[1] - 1, np.float64(search.weights[row])
+    source, panel, lane = np.uint32(rows[0, LABEL, row]), np.uint32(row) // WIDTH, np.uint32(row) % WIDTH
+    left, joined = clusters[0, source, WEIGHT] - weight, clusters[0, target, WEIGHT] + weight
+    if source != pool and (clusters[0, source, SIZE] < 2 or left < 1e-9 * weight):
+        return
+    saved = paid = 0.0
+    for f in range(panels.shape[1]):
+        away = panels[panel, f, lane] - clusters[0, source, MEAN + f]
+        toward = panels[panel, f, lane] - clusters[0, target, MEAN + f]
+        saved += away * away
+        paid += toward * toward
+    push, pull = weight / left if source != pool else 0.0, weight / joined
+    saved = saved * (1 + push) if source != pool else search.cap
+    paid = paid * (1 - pull) if target != pool else search.cap
+    if checked and paid >= saved * (1 - 1e-9):
+        rows[0, JOIN, row] = rows[0, LEAVE, row]  # not again, until a centre changes
+        return
+    for f in range(panels.shape[1]):
+        value = panels[panel, f, lane]
+        clusters[0, source, MEAN + f] -= push * (value - clusters[0, source, MEAN + f])
+        clusters[0, target, MEAN + f] += pull * (value - clusters[0, target, MEAN + f])
+    clusters[0, source, SIZE] -= 1
+    clusters[0, target, SIZE] += 1
+    clusters[0, source, WEIGHT], clusters[0, target, WEIGHT] = left, joined
+    clusters[0, source, INERTIA] -= weight * saved
+    clusters[0, target, INERTIA] += weight * paid
+    clusters[0, source, CHANGED] = clusters[0, target, CHANGED] = 1
+    # Both clusters have changed, so the next pass corrects these two.
+    rows[0, LABEL, row], rows[0, LEAVE, row] = target, search.cap
+
+
+@routine
+def _place_centers(search: Search) -> int:
+    """Put the points on the means. Lists the centres that have changed and returns their number."""
+    clusters, points, changed = search.clusters, search.points, search.changed
+    k, d, count = points.shape[0], search.panels.shape[1], 0
+    for j in range(k):
+        for f in range(d):
+            points[j, f] = clusters[0, j, MEAN + f]
+        # Hartigan's factors for a row of average weight. `_move` uses the row's own.
+        size = clusters[0, j, SIZE]
+        points[j, d] = size / (size - 1) if size > 1 else 0.0
+        points[j, d + 1] = size / (size + 1) if size > 0 else 1.0
+        changed[count] = j
+        count += clusters[0, j, CHANGED] > 0
+        clusters[0, j, CHANGED] = 0
+    for spare in range(HEIGHT):
+        changed[count + spare] = changed[0] if count else 0
+    return count
+
+
+@inline
+def _column_work(search: Search) -> float:
+    """About the cycles that one panel and one centre take."""
+    return (search.panels.shape[1] + 5) * WIDTH / 14
+
+
+@inline
+def _pass(search: Search, checked: bool) -> float:
+    """Move every row that gains by it, and return the cost."""
+    k, n, d = search.points.shape[0], search.rows.shape[2], search.panels.shape[1]
+    count = _place_centers(search)
+    met = moved = 0
+    for panel in range(n // WIDTH):
+        if 2 * count < k:
+            met += count + HEIGHT
+            lower_bound = load(search.rows, JOIN * n + panel * WIDTH)
+            if not _scan(search, panel, search.changed, count, lower_bound):
+                continue
+        met += k + HEIGHT
+        movers = _scan(search, panel, search.arange, k, splat(search.cap))
+        while movers:
+            lane = first_bit(movers)
+            movers &= movers - 1
+            moved += 1
+            _move(search, panel * WIDTH + lane, np.int64(search.targets[lane]), checked)
+    search.status[WORK] += met * _column_work(search) + moved * (50 + 5 * d) + k * (d + 20)
+    cost = search.cap * search.clusters[0, k, WEIGHT] if search.clusters[0, k, SIZE] else 0.0
+    search.clusters[0, k, INERTIA] = cost
+    for j in range(k):
+        cost += search.clusters[0, j, INERTIA]
+    return cost if cost > 0 else 0.0
+
+
+@inline
+def _update_utilities(search: Search) -> None:
+    """Work out the utilities. Floors sag as centres move, so now and then they are made exact first."""
+    rows, utilities, status = search.rows, search.utilities, search.status
+    k, n = search.points.shape[0], rows.shape[2]
+    full_pass = n // WIDTH * (k + HEIGHT) * _column_work(search)
+    if status[WORK] - status[LAST_EXACT] > 2 * full_pass:
+        for panel in range(n // WIDTH):
+            _scan(search, panel, search.arange, k, splat(search.cap))
+        status[LAST_EXACT] = status[WORK] = status[WORK] + full_pass
+    for j in range(k):
+        utilities[j] = 0.0
+    for row in range(n):
+        if search.weights[row] > 0:
+            extra = rows[0, JOIN, row] - rows[0, LEAVE, row]
+            utilities[np.uint32(rows[0, LABEL, row])] += search.weights[row] * extra
+    status[WORK] += 5 * n
+
+
+@inline
+def _choose(search: Search) -> tuple[int, int]:
+    """A centre of little use and a cluster of large error, each the winner among a few drawn at random."""
+    status, clusters, utilities, k = search.status, search.clusters, search.utilities, search.points.shape[0]
+    removed, split = int(_uniform(status) * k), int(_uniform(status) * k)
+    rivals = int(math.exp(_uniform(status) * math.log(2 * k)))
+    by_width = _uniform(status) < 0.7 - 0.7 / (1 + search.panels.shape[1] / 16)
+    for _ in range(rivals - 1):
+        one, other = int(_uniform(status) * k), int(_uniform(status) * k)
+        removed = one if utilities[one] < utilities[removed] else removed
+        # Among many features, two small clusters under one centre stand out by their width alone.
+        share = clusters[0, other, WEIGHT] / clusters[0, split, WEIGHT] if by_width else 1.0
+        split = other if clusters[0, other, INERTIA] > share * clusters[0, split, INERTIA] else split
+    status[WORK] += 100 + 40 * rivals
+    return removed, k if clusters[0, k, SIZE] and _uniform(status) < 0.25 else split
+
+
+@inline
+def _relocate(search: Search, removed: int, split: int) -> None:
+    """Empty the cluster `removed`, and put its centre on a row of `split` that is drawn by its cost."""
+    rows, clusters, k = search.rows, search.clusters, search.points.shape[0]
+    n, chosen = rows.shape[2], 0
+    left = _uniform(search.status) * clusters[0, split, INERTIA]
+    for at in range(0, n, WIDTH):
+        labels = load(rows, at)
+        members = bits(labels == float32(split)) if left >= 0 else 0
+        while members and left >= 0:
+            chosen = at + first_bit(members)
+            members &= members - 1
+            left -= search.weights[chosen] * rows[0, LEAVE, chosen]
+        evicted = labels == float32(removed)
+        store(rows, at, where(evicted, float32(k), labels))
+        store(rows, LEAVE * n + at, where(evicted, search.cap, load(rows, LEAVE * n + at)))
+    clusters[0, k, SIZE] += clusters[0, removed, SIZE]
+    clusters[0, k, WEIGHT] += clusters[0, removed, WEIGHT]
+    clusters[0, removed, SIZE] = clusters[0, removed, WEIGHT] = clusters[0, removed, INERTIA] = 0.0
+    clusters[0, removed, CHANGED] = 1
+    for f in range(search.panels.shape[1]):
+        clusters[0, removed, MEAN + f] = search.panels[chosen // WIDTH, f, chosen % WIDTH]
+
+
+@inline
+def _copy(search: Search, source: int) -> None:
+    rows, clusters = search.rows, search.clusters
+    size = 3 * rows.shape[2]
+    for at in range(0, size, WIDTH):
+        store(rows, (1 - source) * size + at, load(rows, source * size + at))
+    for j in range(clusters.shape[1]):
+        for c in range(clusters.shape[2]):
+            clusters[1 - source, j, c] = clusters[source, j, c]
+    search.status[WORK] += size / 2 + clusters.size
+
+
+@kernel
+def search_on(search: Search, until: float, patience: float) -> None:
+    """Carry on until so much work is done, or so many trials in a row have failed."""
+    status, k = search.status, search.points.shape[0]
+    while status[WORK] < until and status[FAILURES] < patience:
+        if status[COST] < 0:
+            removed, split = _choose(search)
+            if search.utilities[removed] > _MAX_UTILITY_RATIO * search.clusters[0, split, INERTIA]:
+                status[FAILURES] += 0.25
+                continue
+            _relocate(search, removed, split)
+            status[COST] = np.inf
+        # The first pass is Lloyd's: a new centre has no mean yet to check against.
+        cost = _pass(search, status[COST] < np.inf)
+        gain, status[COST] = status[COST] - cost, cost
+        if gain > _MIN_PASS_GAIN * cost / k and gain * _HORIZON > cost - status[BEST]:
+            continue
+        better = cost < status[BEST]
+        status[FAILURES] = 0 if cost < status[BEST] * (1 - _SMALL_GAIN / k) else status[FAILURES] + 1
+        if cost < status[BEST] * (1 - BIG_GAIN / k):
+            status[LAST_BIG_GAIN] = status[WORK]
+        if better:
+            status[SETTLED] = status[SETTLED] or cost
+            status[BEST] = cost
+            _update_utilities(search)
+        _copy(search, 0 if better else 1)
+        status[COST] = -1

@@ -1,0 +1,1 @@
+"""Distances and cluster sums for CSR rows."""
