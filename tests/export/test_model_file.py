@@ -22,11 +22,15 @@ def assert_same(found, expected):
 
 
 def rewrite(path, **changes):
-    """Change arrays or fields of the description; None removes an array."""
+    """Change arrays, `fields` of the description or those of each `column`; None removes an array."""
     with np.load(path) as archive:
         arrays = dict(archive)
     description = json.loads(arrays["kentroid"].item())
     description |= {name: changes.pop(name) for name in list(changes) if name in description}
+    description |= changes.pop("fields", {})
+    for record in description["columns"] or () if "column" in changes else ():
+        record |= changes["column"]
+    changes.pop("column", None)
     arrays |= {"kentroid": json.dumps(description).encode(), **changes}
     np.savez(path, **{name: array for name, array in arrays.items() if array is not None})
 
@@ -91,13 +95,21 @@ def test_a_damaged_byte_never_gives_another_model(path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 2, "centers": None}, "format 2, from a newer kentroid.*Upgrade"),
+        ({"format": 3, "centers": None}, "format 3, from a newer kentroid.*Upgrade"),
         ({"format": "1"}, "format is missing or damaged"),
         ({"kentroid": None}, "kentroid did not write"),
         ({"kentroid": b"[" * 100_000}, "description is damaged"),
         ({"estimator": "os.system"}, "estimator 'os.system' is unknown"),
-        ({"estimator": "KMedoids"}, "'medoid_indices' is missing"),
-        ({"estimator": "KMedoids", "metric": "precomputed", "medoid_indices": [0, 1, 4]}, "lie outside"),
+        ({"estimator": "KMedoids", "kind": "medoid"}, "'medoid_indices' is missing"),
+        (
+            {
+                "estimator": "KMedoids",
+                "kind": "medoid",
+                "metric": "precomputed",
+                "medoid_indices": [0, 1, 4],
+            },
+            "lie outside",
+        ),
         ({"metric": "manhattan"}, "KMeans has no metric"),
         ({"centers": np.array([{}], dtype=object)}, "pickled"),
         ({"centers": np.full((3, 4), np.nan)}, "not finite"),
@@ -109,12 +121,21 @@ def test_a_damaged_byte_never_gives_another_model(path):
         ({"weights": np.zeros(3)}, "no weight"),
         ({"inertias": -np.ones(3)}, "negative"),
         ({"trim_threshold": np.nan}, "not a distance"),
-        ({"feature_names": [1, 2, 3]}, "not all text"),
-        ({"feature_names": None}, "no column names"),
+        ({"feature_names": [1, 2, 3], "columns": None}, "not all text"),
+        ({"column": {"name": None}}, "name is missing"),
         ({"parameters": {"n_clusters": [1]}}, "'n_clusters' is damaged"),
-        ({"preparation.scale": np.zeros(3)}, "scales positive"),
-        ({"preparation.fill": np.zeros(3)}, "fill is not above 0"),
-        ({"preparation.log": None}, "'preparation.log' is missing"),
+        ({"column": {"scale": 0.0}}, "scales positive"),
+        ({"column": {"fill": 0.0}}, "fill is not above 0"),
+        ({"column": {"transform": None}}, "transform is missing"),
+        ({"columns": [1]}, "columns are damaged"),
+        ({"column": {"spelling": {"unit": 5}}}, "unit is missing or damaged"),
+        ({"kind": "linked"}, "kind 'linked' is unknown.*Upgrade"),
+        ({"prices": np.ones(3)}, "entry 'prices' is unknown"),
+        ({"fields": {"names": ["a", "b", "c"]}}, "field 'names' is unknown"),
+        ({"column": {"kind": "category"}}, "column kind 'category' is unknown"),
+        ({"column": {"transform": "asinh"}}, "column transform 'asinh' is unknown"),
+        ({"column": {"weight": 2.0}}, "column field 'weight' is unknown"),
+        ({"column": {"spelling": {"locale": "de"}}}, "spelling field 'locale' is unknown"),
     ],
 )
 def test_an_inconsistent_file_is_refused(path, changes, message):

@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,22 @@ import numpy as np
 from kentroid import __version__
 from kentroid.export.archive import read_arrays
 from kentroid.export.atomic import replacing
-from kentroid.model.preparation import Preparation
+from kentroid.model.preparation import Preparation, Spelling
 from kentroid.model.record import Model
 from kentroid.rows.local import LARGEST_VALUE
 
-FORMAT = 1
+FORMAT = 2
 _DESCRIPTION = "kentroid"
-_PREPARATION = {"fill": "f8", "offset": "f8", "scale": "f8", "log": "?", "angle": "?"}
+# All that this release can honour. Anything else in a file may bear on its answers, so it is refused by name.
+_FIELDS = (
+    *("format", "written_by", "estimator", "parameters", "kind", "metric", "feature_names", "columns"),
+    *("n_iter", "n_steps", "converged"),
+)
+_ARRAYS = ("centers", "sizes", "weights", "inertias", "trim_threshold", "medoid_indices")
+_COLUMN_FIELDS = ("kind", "name", "fill", "offset", "scale", "transform", "spelling")
+_TRANSFORMS = {"number": ("none", "log"), "angle": ("none",)}  # for each kind of column
+_SPELLING_FIELDS = {"unit": str, "decimal": str, "low": float, "high": float, "typical": float}
+_KINDS = {"KMeans": "centroid", "MiniBatchKMeans": "centroid", "KMedoids": "medoid"}
 _METRICS = {
     "KMeans": ("euclidean", "cosine"),
     "MiniBatchKMeans": ("euclidean", "cosine"),
@@ -50,15 +59,8 @@ def save_model(
     `estimator` defaults to KMeans or KMedoids, and a preparation's columns are the `feature_names`.
     Parameters that are not data, such as a function, are left out.
     """
-    arrays: dict[str, Any] = {
-        name: getattr(model, name) for name in ("centers", "sizes", "weights", "inertias", "trim_threshold")
-    }
-    if model.medoid_indices is not None:
-        arrays["medoid_indices"] = model.medoid_indices
-    if model.preparation is not None:
-        arrays |= {f"preparation.{name}": getattr(model.preparation, name) for name in _PREPARATION}
-        feature_names = model.preparation.columns
-
+    arrays = {name: array for name in _ARRAYS if (array := getattr(model, name)) is not None}
+    estimator = estimator or ("KMeans" if model.medoid_indices is None else "KMedoids")
     scalars: dict[str, Any] = {}
     for name, value in (parameters or {}).items():
         value = value.item() if isinstance(value, np.generic) else value
@@ -72,10 +74,11 @@ def save_model(
     description = {
         "format": FORMAT,
         "written_by": __version__,
-        "estimator": estimator or ("KMeans" if model.medoid_indices is None else "KMedoids"),
+        "estimator": estimator,
         "parameters": scalars,
-        "feature_names": None if feature_names is None else list(feature_names),
-        "prepared": model.preparation is not None,
+        "feature_names": None if feature_names is None or model.preparation else list(feature_names),
+        "columns": model.preparation and _column_records(model.preparation),
+        "kind": _KINDS[estimator],
         "metric": model.metric,
         "n_iter": int(model.n_iter),
         "n_steps": int(n_steps),
@@ -84,6 +87,19 @@ def save_model(
     arrays[_DESCRIPTION] = np.array(json.dumps(description).encode())
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.savez(file, **arrays)
+
+
+def _column_records(preparation: Preparation) -> list[dict[str, Any]]:
+    return [
+        {
+            "kind": "angle" if preparation.angle[j] else "number",
+            "name": name,
+            "transform": "log" if preparation.log[j] else "none",
+            **{part: float(getattr(preparation, part)[j]) for part in ("fill", "offset", "scale")},
+            "spelling": asdict(preparation.spellings[j]) if preparation.spellings else {},
+        }
+        for j, name in enumerate(preparation.columns)
+    ]
 
 
 def load_saved(path: str | os.PathLike[str]) -> SavedModel:
@@ -98,7 +114,11 @@ def load_saved(path: str | os.PathLike[str]) -> SavedModel:
 def _assemble(arrays: dict[str, np.ndarray]) -> SavedModel:
     description = _description(arrays)
     estimator, metric = _field(description, "estimator", str), _field(description, "metric", str)
-    _require(estimator in _METRICS, f"its estimator {estimator!r} is unknown")
+    kind = _field(description, "kind", str)
+    _refuse_unknown("estimator", [estimator], _KINDS)
+    _refuse_unknown("kind", [kind], [_KINDS[estimator]])
+    _refuse_unknown("field", description, _FIELDS)
+    _refuse_unknown("entry", [name for name in arrays if not name.startswith("parameter.")], _ARRAYS)
     _require(metric in _METRICS[estimator], f"{estimator} has no metric {metric!r}")
 
     centers = _array(arrays, "centers", "f8", (None, None))
@@ -108,12 +128,13 @@ def _assemble(arrays: dict[str, np.ndarray]) -> SavedModel:
     _require(weights.any(), "its clusters have no weight")
     threshold = float(_array(arrays, "trim_threshold", "f8", ()))
     _require(threshold >= 0, "its trim_threshold is not a distance")
-    medoids = _amounts(arrays, "medoid_indices", "i8", k) if estimator == "KMedoids" else None
+    medoids = _amounts(arrays, "medoid_indices", "i8", k) if kind == "medoid" else None
     if metric == "precomputed":  # the indices pick columns of the distances
         _require(medoids is not None and medoids.max() < d, "its medoid_indices lie outside its columns")
 
-    names = _feature_names(description)
-    preparation = _preparation(arrays, names) if _field(description, "prepared", bool) else None
+    records = _field(description, "columns", list, optional=True)
+    preparation = None if records is None else _preparation(records)
+    names = preparation.columns if preparation else _feature_names(description)
     width = preparation.n_features if preparation else d if names is None else len(names)
     _require(width == d, f"its columns give {width} features, but its centers have {d}")
 
@@ -135,9 +156,10 @@ def _assemble(arrays: dict[str, np.ndarray]) -> SavedModel:
 
 
 def _description(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    """Takes the description out of `arrays`, and brings both to the present format."""
     _require(_DESCRIPTION in arrays, "it is an .npz archive that kentroid did not write")
     try:
-        description = json.loads(arrays[_DESCRIPTION].tobytes())
+        description = json.loads(arrays.pop(_DESCRIPTION).tobytes())
     except (ValueError, RecursionError):
         description = None
     _require(isinstance(description, dict), "its description is damaged")
@@ -148,7 +170,22 @@ def _description(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         f"format {FORMAT}. Upgrade kentroid to open it",
     )
     _require(version >= 1, f"there is no format {version}")
+    if version == 1:
+        _migrate_format_1(description, arrays)
     return description
+
+
+def _migrate_format_1(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """Format 1 had no `kind`, and held the preparation as five arrays."""
+    description |= {"kind": "medoid" if "medoid_indices" in arrays else "centroid", "columns": None}
+    if _field(description, "prepared", bool):
+        names = _feature_names(description) or ()
+        parts = {"fill": "f8", "offset": "f8", "scale": "f8", "log": "?", "angle": "?"}
+        steps: list[Any] = [_array(arrays, f"preparation.{x}", parts[x], (len(names),)) for x in parts]
+        description["columns"] = _column_records(Preparation(names, *steps))
+        for part in parts:
+            del arrays[f"preparation.{part}"]
+    del description["prepared"]
 
 
 def _feature_names(description: dict[str, Any]) -> tuple[str, ...] | None:
@@ -159,15 +196,27 @@ def _feature_names(description: dict[str, Any]) -> tuple[str, ...] | None:
     return names
 
 
-def _preparation(arrays: dict[str, np.ndarray], columns: tuple[str, ...] | None) -> Preparation:
-    if columns is None:
-        raise ValueError("its preparation has no column names")
-    parts = {
-        name: _array(arrays, f"preparation.{name}", dtype, (len(columns),))
-        for name, dtype in _PREPARATION.items()
-    }
-    _require((parts["fill"][parts["log"]] > 0).all(), "a log column's fill is not above 0")
-    return Preparation(columns, **parts)
+def _preparation(records: list[Any]) -> Preparation:
+    _require(all(isinstance(record, dict) for record in records), "its columns are damaged")
+    for record in records:
+        _refuse_unknown("column kind", [kind := _field(record, "kind", str)], _TRANSFORMS)
+        _refuse_unknown("column transform", [_field(record, "transform", str)], _TRANSFORMS[kind])
+        _refuse_unknown("column field", record, _COLUMN_FIELDS)
+    fill, offset, scale = (
+        np.array([_field(record, part, float) for record in records]) for part in ("fill", "offset", "scale")
+    )
+    log = np.array([record["transform"] == "log" for record in records], bool)
+    angle = np.array([record["kind"] == "angle" for record in records], bool)
+    _require((fill[log] > 0).all(), "a log column's fill is not above 0")
+    names = tuple(_field(record, "name", str) for record in records)
+    spellings = tuple(_spelling(_field(record, "spelling", dict)) for record in records)
+    return Preparation(names, fill, offset, scale, log, angle, spellings)
+
+
+def _spelling(record: dict[str, Any]) -> Spelling:
+    _refuse_unknown("spelling field", record, _SPELLING_FIELDS)
+    _refuse_unknown("decimal mark", [record.get("decimal")], (None, ".", ","))
+    return Spelling(**{name: _field(record, name, _SPELLING_FIELDS[name], optional=True) for name in record})
 
 
 def _parameters(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -182,9 +231,18 @@ def _parameters(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> d
     return parameters
 
 
-def _field(description: dict[str, Any], name: str, kind: type) -> Any:
-    _require(type(description.get(name)) is kind, f"its {name} is missing or damaged")
-    return description[name]
+def _field(record: dict[str, Any], name: str, kind: type, optional: bool = False) -> Any:
+    value = record.get(name)
+    _require(type(value) is kind or (optional and value is None), f"its {name} is missing or damaged")
+    return value
+
+
+def _refuse_unknown(what: str, names: Collection[Any], known: Collection[Any]) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(
+                f"its {what} {name!r:.60} is unknown to kentroid {__version__}. Upgrade kentroid"
+            )
 
 
 def _array(arrays: dict[str, np.ndarray], name: str, dtype: str, shape: tuple[int | None, ...]) -> np.ndarray:

@@ -16,6 +16,30 @@ DEGREES_PER_RADIAN = 180 / np.pi
 _LARGEST = 1e307  # sums and differences of two cells must not overflow
 _BLOCK_CELLS = 1 << 16  # temporaries of this size stay in the CPU's cache
 _CYCLES_PER_CELL = 20
+_SIZE_SAMPLE = 1000  # cells; plenty to tell sizes that differ a hundredfold
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How the training data wrote a column, so that new cells are read alike. None means not known."""
+
+    unit: str | None = None  # of its values, such as "kg"; "" if they were written without one
+    decimal: str | None = None  # "." or ","
+    low: float | None = None  # its smallest and largest value
+    high: float | None = None
+    typical: float | None = None  # the median size of its values other than 0
+
+    @classmethod
+    def of(cls, values: np.ndarray, unit: str = "", decimal: str | None = None) -> Spelling:
+        """For a column of `values`, in which NaN is a gap."""
+        if not (low := float(np.fmin.reduce(values))) <= (high := float(np.fmax.reduce(values))):
+            return cls(unit, decimal)
+        return cls(unit, decimal, low, high, typical_size(values))
+
+
+def typical_size(values: np.ndarray) -> float | None:
+    sizes = np.abs(values[:: len(values) // _SIZE_SAMPLE + 1].astype(np.float64))
+    return float(_median(sizes)) if len(sizes := sizes[sizes > 0]) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +60,7 @@ class Preparation:
     scale: np.ndarray  # (c,) float64, positive
     log: np.ndarray  # (c,) bool
     angle: np.ndarray  # (c,) bool
+    spellings: tuple[Spelling, ...] = ()  # one for each column, or none; a pickle from 0.1.0 has none
 
     def __post_init__(self) -> None:
         numbers, flags = (self.fill, self.offset, self.scale), (self.log, self.angle)
@@ -116,13 +141,14 @@ def learn_preparation(
     log: Collection[str] = (),
     angle: Collection[str] = (),
     unit: Mapping[str, float] | None = None,
+    spellings: Sequence[Spelling] = (),
     n_jobs: int | None = 1,
 ) -> Preparation:
     """Measure the (n, c) `raw` rows, ignoring NaN cells, whose `columns` the other options name.
 
     `standard` uses the mean and the population standard deviation, and `robust` the median and the
     interquartile range. A `unit` replaces a column's spread: it is in degrees for an angle, and a
-    relative error (0.05 for 5%) for a `log` column.
+    relative error (0.05 for 5%) for a `log` column. Without `spellings`, the numbers had no units.
     """
     columns, unit = tuple(columns), unit or {}
     _check_options(columns, scale, log, angle, unit)
@@ -130,22 +156,24 @@ def learn_preparation(
     is_log, is_angle = (np.array([name in names for name in columns], dtype=bool) for names in (log, angle))
     fills, offsets, scales = np.empty((3, len(columns)))
 
-    def measure_column(j: int) -> None:
+    def measure_column(j: int) -> Spelling:
         name, values = columns[j], raw[:, j].astype(np.float64)
         _check_cells(values[:, None], (name,), is_log[j : j + 1], 0)
         if (missing := np.isnan(values)).any():
             values = values[~missing]
         if not len(values):
             raise ValueError(f"Column {name!r} has no values.")
+        spelling = spellings[j] if spellings else Spelling.of(values)
         if is_angle[j]:
             fills[j], offsets[j], spread = _measure_angles(values, scale)
         else:
             offsets[j], spread = _measure(np.log(values) if is_log[j] else values, scale)
             fills[j] = _median(values)
         scales[j] = unit.get(name, spread or 1.0)
+        return spelling
 
-    Threads(n_jobs).map(measure_column, range(len(columns)), raw.size * _CYCLES_PER_CELL)
-    return Preparation(columns, fills, offsets, scales, is_log, is_angle)
+    spelled = Threads(n_jobs).map(measure_column, range(len(columns)), raw.size * _CYCLES_PER_CELL)
+    return Preparation(columns, fills, offsets, scales, is_log, is_angle, tuple(spelled))
 
 
 def _median(values: np.ndarray) -> float:
