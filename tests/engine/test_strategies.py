@@ -171,7 +171,7 @@ def test_a_start_far_from_the_data_recovers(strategy):
     np.testing.assert_array_equal(model.labels_, reference.lloyd(X, start)[1])
 
 
-def test_codes_give_way_where_they_are_too_coarse():
+def test_int16_gives_way_where_it_is_too_coarse():
     X = far_pair(reference.blobs(4_000, 60, 20), np.random.default_rng(0))
     assigner = as_rows(X).assigner(60)
     for pull in (1, 0.9999999, 0.9999998):

@@ -10,8 +10,7 @@ from kentroid.kernels.data.dense import Dense
 from kentroid.kernels.distances import exact
 from kentroid.kernels.threads import Threads
 
-RESCALE_NORM = 1e3
-"""When every staged centre has a squared norm above this, the frame no longer suits them."""
+RESCALE_NORM = 1e3  # once all scaled centres have a larger squared norm, the margins are too wide: rescale
 
 
 class Assigner:
@@ -36,6 +35,8 @@ class Assigner:
 
 
 class BoundedAssigner(Assigner):
+    """Keeps bounds between passes. Its `cycles` are rough counts, which only decide the use of threads."""
+
     def __init__(self, data: Dense, threads: Threads, k: int) -> None:
         super().__init__(data, threads, k)
         self.previous: np.ndarray | None = None
@@ -44,8 +45,8 @@ class BoundedAssigner(Assigner):
     def _make_scratch(self) -> Any:
         raise NotImplementedError
 
-    def _map(self, task: Callable[[Any, Any], Any], blocks: list[Any], cycles: float) -> list[Any]:
-        """`task(part, scratch)` for each block, with scratch space that no other thread holds."""
+    def _map(self, task: Callable[[Any, Any], Any], parts: list[Any], cycles: float) -> list[Any]:
+        """`task(part, scratch)` for each part, with scratch space that no other thread holds."""
 
         def run(part: Any) -> Any:
             thread = get_ident()
@@ -53,12 +54,12 @@ class BoundedAssigner(Assigner):
                 self.scratch[thread] = self._make_scratch()
             return task(part, self.scratch[thread])
 
-        return self.threads.map(run, blocks, cycles)
+        return self.threads.map(run, parts, cycles)
 
     def _collect(self, results: list[tuple[int, int]]) -> tuple[int, int]:
         flags = scored = 0
-        for block_flags, block_scored in results:
-            flags |= block_flags
-            scored += block_scored
+        for part_flags, part_scored in results:
+            flags |= part_flags
+            scored += part_scored
         self.scored += scored
         return flags, scored

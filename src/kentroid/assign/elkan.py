@@ -15,14 +15,17 @@ from kentroid.kernels.simd.tile import padded
 from kentroid.kernels.simd.vector import WIDTH
 from kentroid.kernels.threads import Threads
 
+_BASE_BUDGET, _MAX_BUDGET = 40 << 20, 512 << 20  # bytes: small inputs keep everything, large ones are capped
+_GIVE_UP = 2.5  # a pass that costs this many full int16 passes would be faster in float32
+
 
 def bounds_budget(data: Dense) -> int:
-    """The bytes that bounds and codes may take together."""
-    return min((data.n * data.d << data.dtype) // 2 + (40 << 20), 512 << 20)
+    """The bytes that bounds and quantised rows may take together: about half as many as the data."""
+    return min((data.n * data.d << data.dtype) // 2 + _BASE_BUDGET, _MAX_BUDGET)
 
 
 class BlockElkan(BoundedAssigner):
-    """See `kernels.assign.elkan`. The first pass takes the rows as they lie, and the second sorts them."""
+    """See `kernels.assign.elkan`. The first pass takes the rows in order, and the second sorts them."""
 
     state: elkan.Blocks
     centers16: elkan_scoring.Centers16
@@ -42,17 +45,14 @@ class BlockElkan(BoundedAssigner):
         if self.previous is not None:
             if not len(self.state.gaps):
                 rows = sorted_by_label(self.state, self.data.n, self.k)
-                self._choose_sketch(centers, rows)  # anew, since means sketch better than single rows do
+                self._choose_sketch(centers, rows)  # again, since means sketch better than single rows do
                 self.state = with_bounds(
                     self.state, self.k, self.data.d, len(self.centers16.basis.pairs), bounds_budget(self.data)
                 )
             self._quantise(centers, self.previous)
         if self.previous is None or self.centers16.full.norms.min() > RESCALE_NORM:
-            self.scaling, self.state, self.cycles = (
-                scaling_around(centers),
-                unsorted(self.data.n),
-                self.dense_cycles,
-            )
+            self.scaling, self.state = scaling_around(centers), unsorted(self.data.n)
+            self.cycles = self.dense_cycles
             self._choose_sketch(centers, self.state.rows)
             self._quantise(centers, centers)
         self.previous, state = centers, self.state
@@ -63,20 +63,18 @@ class BlockElkan(BoundedAssigner):
             )
 
         count = -(-len(state.rows) // (WIDTH * state.block_panels))
-        blocks = self.threads.split(count, max(self.cycles, self.dense_cycles / 8))
-        flags, scored = self._collect(self._map(assign_part, blocks, self.cycles))
+        parts = self.threads.split(count, max(self.cycles, self.dense_cycles / 8))
+        flags, scored = self._collect(self._map(assign_part, parts, self.cycles))
         self.cycles = scored * (self.data.d + 40) / 20 + state.gaps.size + 4 * self.data.n
-        if len(state.gaps) and scored > self.data.n * (2.5 * self.k + elkan.EXACT_COST):
-            # Codes are too coarse for tight clusters that lie far apart.
+        if len(state.gaps) and scored > self.data.n * (_GIVE_UP * self.k + elkan.EXACT_COST):
+            # Int16 is too coarse for tight clusters that lie far apart.
             self.successor = Hamerly(self.data, self.threads, self.k)
             del self.state
         return flags
 
     def _choose_sketch(self, centers: np.ndarray, rows: np.ndarray) -> None:
-        basis, error = (
-            useful_basis(self.data, rows, centers, self.scaling),
-            quantisation.quantisation_error(self.data.d),
-        )
+        basis = useful_basis(self.data, rows, centers, self.scaling)
+        error = quantisation.quantisation_error(self.data.d)
         if len(basis.pairs):
             error += sketch.sketching_error(len(basis.pairs))
         self.centers16 = elkan_scoring.make_centers(self.k, self.data.d, basis, error)

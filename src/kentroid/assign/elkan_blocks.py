@@ -1,4 +1,4 @@
-"""Laying rows out in bundles, within a budget of memory."""
+"""Sorting rows into the blocks of `BlockElkan`, within a budget of memory."""
 
 import math
 
@@ -9,6 +9,9 @@ from kentroid.kernels.assign.quantisation import panel_shape
 from kentroid.kernels.simd.tile import aligned_zeros, padded
 from kentroid.kernels.simd.vector import WIDTH
 
+_WINDOW, _WINDOW_PER_CENTER = 1 << 18, 512
+"""Rows sorted together. More give blocks with fewer labels, but scatter the reads of a mapped file."""
+
 
 def unsorted(n: int) -> Blocks:
     """The state for a pass without bounds."""
@@ -16,24 +19,14 @@ def unsorted(n: int) -> Blocks:
     rows = np.arange(size, dtype=np.uint32)
     rows[n:] = n - 1
     own, upper, row_gaps = np.empty(size, np.uint32), np.empty(size, np.float32), np.empty(size, np.float32)
-    no_gaps, no_panels = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.int32)
-    return Blocks(
-        rows,
-        own,
-        upper,
-        row_gaps,
-        no_gaps,
-        np.empty(0, np.float32),
-        np.empty(0, np.uint8),
-        no_panels,
-        no_panels,
-        1,
-    )
+    gaps, own_drift, ready = np.empty((0, 0), np.float32), np.empty(0, np.float32), np.empty(0, np.uint8)
+    no_panels = np.empty((0, 0, 0), np.int32)
+    return Blocks(rows, own, upper, row_gaps, gaps, own_drift, ready, no_panels, no_panels, block_panels=1)
 
 
 def sorted_by_label(state: Blocks, n: int, k: int) -> np.ndarray:
     """Sort the state in place, and return the order of the rows."""
-    window = max(1 << 18, 512 * k)  # sorting in windows keeps the reads of a mapped file local
+    window = max(_WINDOW, _WINDOW_PER_CENTER * k)
     columns = state.rows, state.own, state.upper, state.row_gaps
     for start in range(0, n, window):
         part = slice(start, min(start + window, n))
@@ -46,7 +39,7 @@ def sorted_by_label(state: Blocks, n: int, k: int) -> np.ndarray:
 
 
 def with_bounds(state: Blocks, k: int, d: int, sketch_length: int, budget: int) -> Blocks:
-    """Add room for slack and codes. Short of bytes, bundles grow and fewer codes are kept."""
+    """Add room for gaps and quantised rows. On a small budget, blocks are longer and fewer rows are kept."""
     panels, line_bytes = len(state.rows) // WIDTH, 4 * padded(k)
     shapes = panel_shape(d), panel_shape(sketch_length)
     panel_bytes = 4 * sum(map(math.prod, shapes))
@@ -57,11 +50,4 @@ def with_bounds(state: Blocks, k: int, d: int, sketch_length: int, budget: int) 
     kept = min(panels, max(0, budget - gaps.nbytes) // panel_bytes) if keeps_panels else 0
     quantised, sketches = (aligned_zeros((kept, *shape), np.int32) for shape in shapes)
     own_drift, ready = np.zeros(len(gaps), np.float32), np.zeros(len(gaps), np.uint8)
-    return state._replace(
-        gaps=gaps,
-        own_drift=own_drift,
-        ready=ready,
-        quantised=quantised,
-        sketches=sketches,
-        block_panels=block_panels,
-    )
+    return Blocks(*state[:4], gaps, own_drift, ready, quantised, sketches, block_panels)

@@ -15,11 +15,9 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-WORTH_A_THREAD = 250_000
-"""Work, in CPU cycles, that pays for waking a thread."""
-LONGEST_TASK = 200_000_000
-"""Cycles after which a task should return to Python, where Ctrl-C is noticed."""
-
+WORTH_A_THREAD = 250_000  # CPU cycles of work, about 0.1 ms, that repay waking a thread
+LONGEST_TASK = 200_000_000  # cycles, about 0.1 s, after which a task returns to Python to notice Ctrl-C
+_SPARE_BLOCKS, _SPARE_WORK = 4, 24 * WORTH_A_THREAD  # more blocks balance threads, but cost calls
 
 # A bare queue for each helper: an executor takes three times as long to hand over, several times a pass.
 _idle: list[SimpleQueue[Callable[[], None]]] = []
@@ -83,7 +81,7 @@ class Threads:
         threads = self.count(cycles)
         blocks = max(int(cycles // LONGEST_TASK) + 1, -(-n // longest))
         if threads > 1 and spare:
-            blocks = max(blocks, min(4 * threads, int(cycles // (24 * WORTH_A_THREAD))))
+            blocks = max(blocks, min(_SPARE_BLOCKS * threads, int(cycles // _SPARE_WORK)))
         return even_blocks(n, -(-blocks // threads) * threads)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item], cycles: float) -> list[Result]:

@@ -1,4 +1,4 @@
-"""Assignment for inputs so small that set-up, bounds and calls from Python would cost more than they save."""
+"""Brute force in float64, for inputs so small that bounds would cost more than they save."""
 
 import numpy as np
 
@@ -20,8 +20,7 @@ from kentroid.kernels.simd.vector import (
 )
 from kentroid.kernels.solvers.sums import summarise, update
 
-_TIE = 1 + 1e-10
-"""Wider than the gap between two orders of summing the same squares."""
+_TIE = 1 + 1e-10  # distances within this factor may swap with the order of summing, so are taken exactly
 
 
 @kernel

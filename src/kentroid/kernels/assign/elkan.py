@@ -1,11 +1,12 @@
-"""Assignment for long rows: a bound for each centre and *bundle* of similar rows (after Elkan 2003).
+"""Elkan's algorithm (2003), with a bound for each centre and *block* of rows instead of each row.
 
-Rows are sorted by their first label, so the rows of a bundle contest the same few centres, and one bound
-can serve them all. Lanes run over a bundle's rows, as 16-bit codes that are kept while memory allows.
+Rows are sorted by their first label, so the rows of a block are near the same few centres and can share
+bounds. The rows are quantised to int16, and kept in that form as far as memory allows.
 
-Each row has an *upper* bound on the distance to its centre. A bundle's *slack* for a centre is at most
-the distance to that centre less the upper bound, for each of its rows. A centre is *active* once its
-slack no longer exceeds the bundle's *reach*: how far the rows' own centres have moved since.
+Each row has an upper bound on the distance to its centre. A block's *gap* for a centre c is at most |x - c|
+less that upper bound, for each of its rows x. A gap falls by the distance that c moves. The centre is
+*active*, and is scored again, once its gap is no more than `own_drift`: how far the rows' own centres have
+moved since the block was last scored.
 """
 
 from typing import NamedTuple
@@ -27,11 +28,7 @@ from kentroid.kernels.data.dense import Dense, prefetch_row
 from kentroid.kernels.data.scaling import HUGE, INFINITY, ROUND_DOWN, ROUND_UP, ZERO, Scaling
 from kentroid.kernels.distances.exact import flags_of, squared_distance
 from kentroid.kernels.jit import inline, kernel
-from kentroid.kernels.simd.ranking import (
-    ALL_LANES,
-    key_lower,
-    list_lanes,
-)
+from kentroid.kernels.simd.ranking import ALL_LANES, key_lower, list_lanes
 from kentroid.kernels.simd.vector import (
     WIDTH,
     Vec,
@@ -48,8 +45,8 @@ from kentroid.kernels.simd.vector import (
     store,
 )
 
-EXACT_COST = 12
-"""A float64 distance counts as this many scored ones."""
+EXACT_COST = 12  # about how many int16 distances take as long as one in float64
+_MIN_SKETCHED = 12  # with no more active centres than this, a pass over the sketches would save too little
 _HAS_GAPS, _IS_QUANTISED = 1, 2
 
 
@@ -59,20 +56,20 @@ class Blocks(NamedTuple):
     rows: np.ndarray
     own: np.ndarray  # their labels
     upper: np.ndarray
-    row_gaps: np.ndarray  # from a pass without bounds: each row's slack for all centres but its own
-    gaps: np.ndarray  # (bundles, padded k), or empty for a pass without bounds
-    own_drift: np.ndarray  # (bundles,)
-    ready: np.ndarray  # (bundles,): 0 at first, then _HAS_SLACK, then _HAS_CODES too
+    row_gaps: np.ndarray  # from a pass without bounds: each row's gap for all centres but its own
+    gaps: np.ndarray  # (blocks, padded k), or empty for a pass without bounds
+    own_drift: np.ndarray  # (blocks,)
+    ready: np.ndarray  # (blocks,): 0 at first, then _HAS_GAPS, then _IS_QUANTISED too
     quantised: np.ndarray  # the first panels
     sketches: np.ndarray  # theirs; zeros until first needed
-    block_panels: int  # panels in a bundle
+    block_panels: int
 
 
 @inline
 def _list_active(
     state: Blocks, block: int, start: int, stop: int, drifts: np.ndarray, k: int, scratch: Scratch
 ) -> tuple[int, float]:
-    """Charge the centres' drifts to a bundle. Returns how many centres are active, and its new reach."""
+    """Lower a block's gaps by the drifts. Returns the count of active centres and the new `own_drift`."""
     gaps, line = state.gaps, block * state.gaps.shape[1]
     if not state.ready[block]:
         state.ready[block] = _HAS_GAPS
@@ -105,7 +102,7 @@ def _label_exactly(
     count: int,
     scratch: Scratch,
 ) -> tuple[int, int]:
-    """Label the `unsure` lanes in float64, among the centres whose floors are within their limits.
+    """Label the `unsure` lanes in float64, among the centres with lower bounds within `limits`.
 
     Returns the flags and the number of distances.
     """
@@ -145,8 +142,8 @@ def assign_blocks(
     last: int,
     scratch: Scratch,
 ) -> tuple[int, int]:
-    """Bring the labels of the bundles first:last up to date. Returns the flags and the distances scored."""
-    k, active, new_gaps = centers.shape[0], scratch.active, scratch.new_gaps
+    """Bring the labels of the blocks first:last up to date. Returns the flags and the distances scored."""
+    k, active, bounds, new_gaps = centers.shape[0], scratch.active, scratch.lower_bounds, scratch.new_gaps
     bounded, n = state.gaps.shape[0] > 0, state.rows.shape[0]
     shrink, sketch_length = shrinking(centers16.error), centers16.basis.pairs.shape[0]
     for j in range(k):
@@ -169,8 +166,8 @@ def assign_blocks(
             quantised, panel = (state.quantised, at // WIDTH) if kept else (scratch.quantised, 0)
             if not (kept and is_quantised):
                 quantise_panel(data, state.rows, at, scaling, HUGE, scratch.buffers, quantised, panel)
-            # Making a sketch costs as much as scoring that many centres.
-            if sketch_length and count > (12 if kept else 2 * sketch_length):
+            # A sketch that is not kept must be made again, which costs `sketch_length` distances.
+            if sketch_length and count > (_MIN_SKETCHED if kept else 2 * sketch_length):
                 sketches = state.sketches if kept else scratch.sketches
                 if not (kept and sketches[panel, sketches.shape[1] - 1, 0]):
                     sketch_panel(centers16.basis, quantised, panel, sketches, panel)
@@ -181,14 +178,7 @@ def assign_blocks(
                 scored += WIDTH * (in_full + count * sketch_length // data.d)
             else:
                 best, second, positions = score(
-                    centers16.full,
-                    active,
-                    centers16.arange,
-                    np.int64(0),
-                    count,
-                    quantised,
-                    panel,
-                    scratch.lower_bounds,
+                    centers16.full, active, centers16.arange, np.int64(0), count, quantised, panel, bounds
                 )
                 listed = active
                 scored += WIDTH * count
@@ -201,7 +191,7 @@ def assign_blocks(
             if unsure:
                 new_flags, worked = _label_exactly(data, centers, state, at, unsure, limits, count, scratch)
                 flags, scored = flags | new_flags, scored + EXACT_COST * worked
-            # Sorted rows lie scattered in `labels`, where threads would fight over the cache lines.
+            # Write only the changes: the rows are scattered in `labels`, where threads share cache lines.
             changed = bits(load(state.own, at) != before) if bounded else ALL_LANES
             while changed:
                 labels[state.rows[at + first_bit(changed)]] = state.own[at + first_bit(changed)]
@@ -210,7 +200,7 @@ def assign_blocks(
             if bounded:
                 risen = maximum(upper - load(state.upper, at), risen)
                 for place in range(count):
-                    lower = minimum(root(maximum(load(scratch.lower_bounds, place * WIDTH), ZERO)), HUGE)
+                    lower = minimum(root(maximum(load(bounds, place * WIDTH), ZERO)), HUGE)
                     least = lowest(lower * shrink - beyond)
                     new_gaps[place] = least if at == start or least < new_gaps[place] else new_gaps[place]
             else:
@@ -218,7 +208,7 @@ def assign_blocks(
             store(state.upper, at, upper)
 
         if bounded:
-            # Upper bounds mostly rise by far less than the reach, and the other centres lose just that.
+            # The inactive centres' gaps lose only the real rise of the upper bounds, not all of `own_drift`.
             rise = highest(risen)
             rise *= ROUND_UP if rise > 0 else ROUND_DOWN
             line = block * state.gaps.shape[1]

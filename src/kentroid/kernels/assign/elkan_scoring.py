@@ -1,4 +1,4 @@
-"""Floors of the squared distances from a coded panel of rows to a list of centres."""
+"""Lower bounds on the squared distances from a quantised panel of rows to a list of centres."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,6 @@ import numpy as np
 from numpy import float32, int32, uint32
 
 from kentroid.kernels.assign.quantisation import (
-    HEIGHT,
     MARGIN,
     SHORTEST,
     Buffers,
@@ -40,7 +39,7 @@ from kentroid.kernels.simd.ranking import (
     positions_after,
     update_top_two,
 )
-from kentroid.kernels.simd.tile import aligned_zeros, padded
+from kentroid.kernels.simd.tile import HEIGHT, aligned_zeros, padded
 from kentroid.kernels.simd.vector import (
     WIDTH,
     Vec,
@@ -65,17 +64,17 @@ class Centers16(NamedTuple):
     basis: Quantised  # empty where there are no sketches
     drifts: np.ndarray  # (padded k,): since the last pass
     arange: np.ndarray  # 0, 1, 2, ...
-    error: float32  # coding and sketching move a point by at most this share of its norm
+    error: float32  # quantising and sketching move a point by at most this share of its norm
 
 
 class Scratch(NamedTuple):
     masks: np.ndarray  # for `list_lanes`
-    active: np.ndarray  # the centres that a panel meets, each at its *place*
+    active: np.ndarray  # the centres to score; a centre's index here is its *place*
     lower_bounds: np.ndarray  # (places, WIDTH)
-    shortlist: np.ndarray  # the places that outlast their sketches,
+    shortlist: np.ndarray  # the places that the sketches do not rule out,
     finalists: np.ndarray  # and their centres
     lanes: np.ndarray  # (WIDTH,) uint32
-    new_gaps: np.ndarray  # (places,): new slack
+    new_gaps: np.ndarray  # (places,)
     quantised: np.ndarray  # a panel that is not kept,
     sketches: np.ndarray  # and its sketches
     exact: np.ndarray  # (WIDTH,) float64
@@ -129,14 +128,14 @@ def quantise_centers(
     last: int,
     scratch: Scratch,
 ) -> None:
-    """Code the panels first:last of the centres, and note how far these have moved."""
+    """Quantise the panels first:last of the centres, and note how far these have moved."""
     for start in range(first * WIDTH, last * WIDTH, WIDTH):
         count = centers.n - start if centers.n - start < WIDTH else WIDTH
         for lane in range(WIDTH):
             scratch.lanes[lane] = start + (lane if lane < count else 0)
         for j in range(start, start + count):
             centers16.drifts[j] = drift_of(centers, previous, j, scaling.scale)
-        zero, limit = np.int64(0), float32(10) * OUT_OF_RANGE  # a literal 0 would be compiled for apart
+        zero, limit = np.int64(0), float32(10) * OUT_OF_RANGE  # a literal 0 would be compiled separately
         quantise_panel(centers, scratch.lanes, zero, scaling, limit, scratch.buffers, scratch.quantised, zero)
         _unpack(scratch.quantised, centers16.full, start, count)
         if centers16.basis.pairs.shape[0]:
@@ -155,18 +154,16 @@ def score(
     panel: int,
     lower_bounds: np.ndarray,
 ) -> tuple[Vec, Vec, Vec]:
-    """Write the floors for `listed[start:stop]` to their `places`. Both lists run on to a whole tile.
+    """Write the bounds for `listed[start:stop]` to their `places`. Both lists are padded to a whole tile.
 
     Returns each row's two lowest keys, and the position of the lowest in the list.
     """
     units, low = units_of(quantised, panel), less_margin(norms_of(quantised, panel), MARGIN)
     best = second = no_keys()
-    positions = splat(int32(0))
-    for first in range(0, stop - start, KEY_POSITIONS):
+    positions, count = splat(int32(0)), stop - start
+    for first in range(0, count, KEY_POSITIONS):
         before = best
-        for at in range(
-            first, first + KEY_POSITIONS if first + KEY_POSITIONS < stop - start else stop - start, HEIGHT
-        ):
+        for at in range(first, first + KEY_POSITIONS if first + KEY_POSITIONS < count else count, HEIGHT):
             products = tile(centers.pairs, listed, start + at, quantised, panel, 0, quantised.shape[1] - 2)
             for r in range(HEIGHT):
                 j = listed[uint32(start + at + r)]
@@ -174,20 +171,20 @@ def score(
                 store(lower_bounds, places[uint32(start + at + r)] * WIDTH, values)
                 best, second = update_top_two(values, at + r, best, second)
         positions = positions_after(first, before, best, positions)
-    return best, second, minimum(positions, stop - start - 1) + start
+    return best, second, minimum(positions, count - 1) + start
 
 
 @inline
 def bounds_of_best(best: Vec, norms: Vec, error: float) -> tuple[Vec, Vec, Vec]:
-    """From the lowest keys: an upper bound on the distance, the distance between codes that a rival must
-    pass once shrunk by `shrinking`, and the same as a floor.
+    """From each row's lowest key: `upper`, a bound on its distance, then two forms of one test for a rival.
 
-    Coding moves a row x by at most e |x|, and a centre at distance D from it by e (|x| + D).
+    Quantising moves a row x by at most e |x|, and a centre at distance D from it by at most e (|x| + D). So a
+    rival is ruled out if its quantised distance times `shrinking(e)` exceeds `beyond`, that is, if its
+    squared quantised distance exceeds the limit.
     """
     rounding = (root(norms) + SHORTEST) * (float32(2) * error)
-    upper = (
-        root(upper_bound_of(key_upper(best), norms, MARGIN)) * ((float32(1) + error) * ROUND_UP) + rounding
-    )
+    nearest = root(upper_bound_of(key_upper(best), norms, MARGIN))
+    upper = nearest * ((float32(1) + error) * ROUND_UP) + rounding
     beyond = minimum(upper + rounding, INFINITY)
     limits = beyond * (ROUND_UP / shrinking(error))
     return upper, beyond, limits * limits
@@ -200,7 +197,7 @@ def shrinking(error: float) -> float32:
 
 @inline
 def _close_list(scratch: Scratch, size: int, count: int) -> None:
-    """Name the shortlist's centres, and run it on with the place past the last, which is infinitely far."""
+    """Fill `finalists` from the shortlist. Both are padded with the place that is infinitely far."""
     for at in range(size + HEIGHT):
         if at >= size:
             scratch.shortlist[at] = count
@@ -209,27 +206,15 @@ def _close_list(scratch: Scratch, size: int, count: int) -> None:
 
 @inline
 def score_by_sketches(
-    centers16: Centers16,
-    count: int,
-    quantised: np.ndarray,
-    panel: int,
-    sketches: np.ndarray,
-    scratch: Scratch,
+    centers: Centers16, count: int, quantised: np.ndarray, panel: int, sketches: np.ndarray, scratch: Scratch
 ) -> tuple[Vec, Vec, Vec, int]:
-    """As `score` for the active centres, but in full only for those that their sketches leave in doubt.
+    """As `score` for the active centres, but in full only for those that the sketches do not rule out.
 
     The positions are among `finalists`. Also returns how many of those there were.
     """
-    active, lower_bounds, shortlist, finalists = (
-        scratch.active,
-        scratch.lower_bounds,
-        scratch.shortlist,
-        scratch.finalists,
-    )
-    zero = np.int64(0)
-    _, _, leaders = score(
-        centers16.sketched, active, centers16.arange, zero, count, sketches, panel, lower_bounds
-    )
+    active, shortlist, finalists = scratch.active, scratch.shortlist, scratch.finalists
+    bounds, zero = scratch.lower_bounds, np.int64(0)
+    _, _, leaders = score(centers.sketched, active, centers.arange, zero, count, sketches, panel, bounds)
     store(scratch.lanes, 0, leaders)
     led, left = 0, ALL_LANES
     while left:
@@ -238,13 +223,11 @@ def score_by_sketches(
         led += 1
     size = led
     _close_list(scratch, led, count)
-    best, second, positions = score(
-        centers16.full, finalists, shortlist, zero, led, quantised, panel, lower_bounds
-    )
+    best, second, positions = score(centers.full, finalists, shortlist, zero, led, quantised, panel, bounds)
 
-    limits, rest = bounds_of_best(best, norms_of(quantised, panel), centers16.error)[2], splat(INFINITY)
+    limits, rest = bounds_of_best(best, norms_of(quantised, panel), centers.error)[2], splat(INFINITY)
     for place in range(count):
-        values = load(lower_bounds, place * WIDTH)
+        values = load(bounds, place * WIDTH)
         if bits(values > limits) == ALL_LANES:
             rest = minimum(values, rest)
         elif not bits(leaders == place):
@@ -253,7 +236,7 @@ def score_by_sketches(
     if size > led:
         _close_list(scratch, size, count)
         rival, third, rival_positions = score(
-            centers16.full, finalists, shortlist, led, size, quantised, panel, lower_bounds
+            centers.full, finalists, shortlist, led, size, quantised, panel, bounds
         )
         positions = where(rival < best, rival_positions, positions)
         best, second = minimum(best, rival), minimum(maximum(best, rival), minimum(second, third))

@@ -1,9 +1,9 @@
-"""Assignment for short rows: one bound a row (Hamerly 2010), in float32.
+"""Hamerly's algorithm (2010) in float32, with his two bounds held as one number for each row.
 
-A row's *slack* is at most the distance to its second centre less that to its first. While it stays
-positive the label holds. The other rows are gathered into panels and meet the centres four at a time.
-With many centres they are first sorted by label, so that a batch meets only the centres near its own
-(the ball of Newling and Fleuret 2016).
+A row's *gap* is a lower bound on the distance to its second nearest centre, less an upper bound on the
+distance to its nearest. While the gap is positive, the label cannot change. The other rows are *stale*: they
+are gathered into panels and compared with the centres. With many centres they are first sorted by label, so
+that a batch needs only the centres in a ball around its own (Newling and Fleuret 2016).
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, int32, uint32
 
-from kentroid.kernels.assign.hamerly_centers import Centers32, centers_within
+from kentroid.kernels.assign.hamerly_centers import PackedCenters, centers_within
 from kentroid.kernels.data.dense import Dense, prefetch_row
 from kentroid.kernels.data.scaling import (
     HUGE,
@@ -37,7 +37,13 @@ from kentroid.kernels.simd.ranking import (
     positions_after,
     update_top_two,
 )
-from kentroid.kernels.simd.tile import aligned_zeros, make_tile, product, squared_difference
+from kentroid.kernels.simd.tile import (
+    HEIGHT,
+    aligned_zeros,
+    make_tile,
+    product,
+    squares_tile,
+)
 from kentroid.kernels.simd.vector import (
     WIDTH,
     Vec,
@@ -55,24 +61,26 @@ from kentroid.kernels.simd.vector import (
     where,
 )
 
-_BATCH = 256
-MANY_CENTERS = 100
-_HEIGHT = 4
-_products, _differences = make_tile(product, _HEIGHT), make_tile(squared_difference, _HEIGHT)
+_BATCH = 256  # rows scaled at once: more share the fixed costs, fewer stay in the cache
+MANY_CENTERS = 100  # from about here, the centres that the ball rules out repay the sort by label
+_MIN_STALE = 8  # rows for each centre; with fewer, batches of one label would leave most lanes empty
+_BALL = float32(2.02)  # 2 by the triangle inequality, and 1% more so that the farthest row keeps a gap
+_PREFETCH_FROM = 6  # features; shorter rows share cache lines, so a prefetch for each gains little
+_product_tile = make_tile(product, HEIGHT)
 _LANE = np.arange(WIDTH, dtype=int32)
 _NORM, _TO_OWN, _GAP, _LIMIT = (_BATCH * line for line in range(4))
 
 
 class Scratch(NamedTuple):
-    stale: np.ndarray  # rows whose slack is used up
+    stale: np.ndarray  # rows whose gap is no longer positive
     grouped: np.ndarray  # the same, by label
     ends: np.ndarray  # where each label's rows end in `grouped`
-    candidates: np.ndarray  # the centres that a batch meets
-    rivals: np.ndarray  # the centres that a near-tie is settled among
-    panels: np.ndarray  # a batch, staged
+    candidates: np.ndarray  # the centres that a batch is compared with
+    rivals: np.ndarray  # those that a near-tie is decided among
+    panels: np.ndarray  # a batch, scaled
     values: np.ndarray  # four floats for each of its rows
     nearest: np.ndarray  # and their places in `candidates`
-    point: np.ndarray  # one staged row or centre
+    point: np.ndarray  # one scaled row or centre
     masks: np.ndarray  # for `list_lanes`
 
 
@@ -121,7 +129,7 @@ def _group_by_label(
 
 @inline
 def _nearest_two(
-    centers32: Centers32,
+    packed: PackedCenters,
     candidates: np.ndarray,
     count: int,
     panels: np.ndarray,
@@ -129,35 +137,30 @@ def _nearest_two(
     norms: Vec,
     by_differences: bool,
 ) -> tuple[Vec, Vec, Vec]:
-    """For each row of a panel: a ceiling for its nearest candidate, a floor for the others, and its place.
+    """For each row: an upper bound for its nearest candidate, a lower bound for the rest, and its place.
 
-    Differences take more operations than products, but keep their digits far from the origin.
+    Differences take more operations than products, but lose no precision far from the origin.
     """
-    d, low, addends = (
-        panels.shape[1],
-        less_margin(norms, centers32.margin),
-        centers32.penalties if by_differences else centers32.norms,
-    )
+    d, low = panels.shape[1], less_margin(norms, packed.margin)
+    addends = packed.penalties if by_differences else packed.norms
     best = second = no_keys()
     positions = splat(int32(0))
     for first in range(0, count, KEY_POSITIONS):
         before = best
-        for at in range(first, first + KEY_POSITIONS if first + KEY_POSITIONS < count else count, _HEIGHT):
+        for at in range(first, first + KEY_POSITIONS if first + KEY_POSITIONS < count else count, HEIGHT):
             if by_differences:
-                sums = _differences(centers32.scaled, candidates, at, panels, panel, 0, d)
+                sums = squares_tile(packed.scaled, candidates, at, panels, panel, 0, d)
             else:
-                sums = _products(centers32.flat, candidates, at, panels, panel, 0, d, low)
-            for r in range(_HEIGHT):
+                sums = _product_tile(packed.flat, candidates, at, panels, panel, 0, d, low)
+            for r in range(HEIGHT):
                 best, second = update_top_two(
                     sums[r] + addends[candidates[uint32(at + r)]], at + r, best, second
                 )
         positions = positions_after(first, before, best, positions)
     if by_differences:
-        upper_bound, lower_bound = bounds_of_differences(
-            key_upper(best), key_lower(second), norms, centers32.margin
-        )
-        return upper_bound, maximum(lower_bound, ZERO), positions
-    return upper_bound_of(key_upper(best), norms, centers32.margin), key_lower(second), positions
+        upper, lower = bounds_of_differences(key_upper(best), key_lower(second), norms, packed.margin)
+        return upper, maximum(lower, ZERO), positions
+    return upper_bound_of(key_upper(best), norms, packed.margin), key_lower(second), positions
 
 
 @inline
@@ -173,12 +176,12 @@ def _scale_batch(
     start: int,
     size: int,
     scaling: Scaling,
-    centers32: Centers32,
+    packed: PackedCenters,
     own: int,
     scratch: Scratch,
 ) -> float:
-    """Stage a batch. If its rows share the label `own`, return at least their largest distance to it."""
-    panels, values, margin, d = scratch.panels, scratch.values, centers32.margin, data.d
+    """Scale a batch. If its rows share the label `own`, return an upper bound on their distances to it."""
+    panels, values, margin, d = scratch.panels, scratch.values, packed.margin, data.d
     farthest = splat(ZERO)
     for at in range(0, size, WIDTH):
         scale_panel(data, rows, start + at, scaling, panels, at // WIDTH)
@@ -187,11 +190,11 @@ def _scale_batch(
         for f in range(d):
             column = load(panels, at * d + f * WIDTH)
             norms = fma(column, column, norms)
-            products = fma(column, centers32.flat[own, f], products)
+            products = fma(column, packed.flat[own, f], products)
         norms = where(norms < HUGE, norms, INFINITY)
         if own >= 0:
             to_own = root(
-                upper_bound_of(products + less_margin(norms, margin) + centers32.norms[own], norms, margin)
+                upper_bound_of(products + less_margin(norms, margin) + packed.norms[own], norms, margin)
             )
             to_own = where(load(_LANE, 0) < size - at, to_own, ZERO)
             farthest = maximum(to_own, farthest)
@@ -205,7 +208,7 @@ def assign_rows(
     data: Dense,
     scaling: Scaling,
     centers: np.ndarray,
-    centers32: Centers32,
+    packed: PackedCenters,
     labels: np.ndarray,
     gaps: np.ndarray,
     first_pass: bool,
@@ -216,20 +219,20 @@ def assign_rows(
     `labels` and `gaps` are padded to whole vectors. If `first_pass`, they hold nothing yet.
     """
     rows, grouped, ends, candidates, rivals, panels, values, nearest, point, masks = scratch
-    k, margin = centers.shape[0], centers32.margin
+    k, margin = centers.shape[0], packed.margin
     if first_pass:
         count = data.n
         for first in range(0, count, WIDTH):
             store(rows, first, load(_LANE, 0) + first)
     else:
-        count = _find_stale(data.n, labels, gaps, centers32.gap_losses, scratch)
-    by_label = not first_pass and k >= MANY_CENTERS and count >= 8 * k
+        count = _find_stale(data.n, labels, gaps, packed.gap_losses, scratch)
+    by_label = not first_pass and k >= MANY_CENTERS and count >= _MIN_STALE * k
     if by_label:
         _group_by_label(labels, rows, count, grouped, ends)
         rows = grouped
     for spare in range(2 * WIDTH):
         rows[count + spare] = 0
-    for j in range(k + _HEIGHT):
+    for j in range(k + HEIGHT):
         candidates[j] = j if j < k else k
 
     flags = scored = start = settled = 0
@@ -238,35 +241,36 @@ def assign_rows(
         own = labels[rows[start]] if by_label else -1
         size = (ends[own] if by_label else count) - start
         size = size if size < _BATCH else _BATCH
-        farthest = _scale_batch(data, rows, start, size, scaling, centers32, own, scratch)
+        farthest = _scale_batch(data, rows, start, size, scaling, packed, own, scratch)
         met, radius = k, INFINITY
         if by_label:
-            # A centre more than twice as far from the batch's own as any of its rows cannot win one.
-            radius = float32(2.02) * farthest
+            # If |c - own| > 2 |x - own|, then c is farther from x than `own` is.
+            radius = _BALL * farthest
             met = centers_within(
-                centers32.scaled[own],
-                centers32.norms[own],
+                packed.scaled[own],
+                packed.norms[own],
                 radius * radius * ROUND_UP,
-                centers32,
+                packed,
                 masks,
                 candidates,
             )
         scored += size * met
+        # Once over 1% of the rows have needed float64, products are too coarse for this data.
         by_differences = by_differences or settled > 8 + start // 100
 
         for at in range(0, size, WIDTH):
             ahead = start + size + at  # the next batch arrives while this one is scored
-            if (by_label or data.d >= 6) and ahead < count:
+            if (by_label or data.d >= _PREFETCH_FROM) and ahead < count:
                 for lane in range(WIDTH):
                     prefetch_row(data, rows[uint32(ahead + lane)])
             norms = load(values, _NORM + at)
-            upper_bound, lower_bound, places = _nearest_two(
-                centers32, candidates, met, panels, at // WIDTH, norms, by_differences
+            upper, second, places = _nearest_two(
+                packed, candidates, met, panels, at // WIDTH, norms, by_differences
             )
             beyond = splat(radius * ROUND_DOWN) - load(values, _TO_OWN + at) * ROUND_UP
-            lower = minimum(beyond, root(lower_bound))
-            store(values, _GAP + at, lower * ROUND_DOWN - root(upper_bound) * ROUND_UP)
-            store(values, _LIMIT + at, upper_bound)
+            lower = minimum(beyond, root(second))
+            store(values, _GAP + at, lower * ROUND_DOWN - root(upper) * ROUND_UP)
+            store(values, _LIMIT + at, upper)
             store(nearest, at, minimum(places, met - 1))
 
         if not by_label and _is_run(rows, start, size):
@@ -289,7 +293,7 @@ def assign_rows(
                     point,
                     less_margin(values[_NORM + at], margin),
                     values[_LIMIT + at],
-                    centers32,
+                    packed,
                     masks,
                     rivals,
                 )

@@ -1,4 +1,4 @@
-"""Centres staged in float32 for `kernels.assign.hamerly`, and searching them around a point."""
+"""The centres in the float32 layouts that `hamerly` reads, and the search for those near a point."""
 
 from typing import NamedTuple
 
@@ -16,45 +16,35 @@ from kentroid.kernels.data.scaling import (
     scale_value,
 )
 from kentroid.kernels.jit import kernel, routine
-from kentroid.kernels.simd.ranking import (
-    ALL_LANES,
-    list_lanes,
-)
+from kentroid.kernels.simd.ranking import ALL_LANES, list_lanes
 from kentroid.kernels.simd.tile import aligned_zeros, padded
-from kentroid.kernels.simd.vector import (
-    WIDTH,
-    bits,
-    fma,
-    load,
-    splat,
-    store,
-)
+from kentroid.kernels.simd.vector import WIDTH, bits, fma, load, splat, store
 
 
-class Centers32(NamedTuple):
-    """Staged centres. Places past the last centre are infinitely far."""
+class PackedCenters(NamedTuple):
+    """Scaled centres. Places past the last centre are infinitely far."""
 
     flat: np.ndarray  # (places, d): -2 c
     panels: np.ndarray  # the same, as panels
-    norms: np.ndarray  # (places,): |c|^2, lowered
+    norms: np.ndarray  # (places,): |c|^2, less the margin
     scaled: np.ndarray  # (places, d): c
     penalties: np.ndarray  # (places,): 0, or the norm of a place that is out of range
-    gap_losses: np.ndarray  # (k,): the slack that each centre's rows have lost since the last pass
+    gap_losses: np.ndarray  # (k,): a centre's drift plus the largest of the others, which its rows' gaps lose
     margin: float32
 
 
-def make_centers(k: int, d: int, margin: float32) -> Centers32:
+def make_centers(k: int, d: int, margin: float32) -> PackedCenters:
     places = padded(k + 1)  # one more, to fill up lists of candidates with
     panels = aligned_zeros((places // WIDTH, d, WIDTH))
     norms = np.full(places, np.inf, float32)
     flat, scaled = np.zeros((2, places, d), float32)
-    return Centers32(flat, panels, norms, scaled, norms.copy(), np.empty(k, float32), margin)
+    return PackedCenters(flat, panels, norms, scaled, norms.copy(), np.empty(k, float32), margin)
 
 
 @kernel
-def scale_centers(centers: Dense, previous: np.ndarray, scaling: Scaling, centers32: Centers32) -> float:
-    """Stage the centres and note how far they have moved. Returns their least squared norm."""
-    flat, panels, norms, scaled, penalties, gap_losses, margin = centers32
+def scale_centers(centers: Dense, previous: np.ndarray, scaling: Scaling, packed: PackedCenters) -> float:
+    """Scale the centres and note how far they have moved. Returns their least squared norm."""
+    flat, panels, norms, scaled, penalties, gap_losses, margin = packed
     first = second = ZERO
     least = np.inf
     for j in range(centers.n):
@@ -81,14 +71,14 @@ def scale_centers(centers: Dense, previous: np.ndarray, scaling: Scaling, center
 
 @routine
 def centers_within(
-    point: np.ndarray, norm: float, limit: float, centers32: Centers32, masks: np.ndarray, out: np.ndarray
+    point: np.ndarray, norm: float, limit: float, packed: PackedCenters, masks: np.ndarray, out: np.ndarray
 ) -> int:
-    """List the centres whose floor, from a staged point with the lowered `norm`, is not above `limit`."""
-    k, d = centers32.gap_losses.shape[0], point.shape[0]
+    """List the centres with a lower bound of at most `limit` from a point. `norm` is less the margin."""
+    k, d = packed.gap_losses.shape[0], point.shape[0]
     for first in range(0, k, WIDTH):
-        lower_bounds = load(centers32.norms, first) + norm
+        lower_bounds = load(packed.norms, first) + norm
         for f in range(d):
-            lower_bounds = fma(load(centers32.panels, first * d + f * WIDTH), point[f], lower_bounds)
+            lower_bounds = fma(load(packed.panels, first * d + f * WIDTH), point[f], lower_bounds)
         masks[uint32(first) // WIDTH] = bits(lower_bounds > limit) ^ ALL_LANES
     count = list_lanes(masks, k, out)
     store(out, count, splat(uint32(k)))

@@ -1,8 +1,7 @@
-"""Staged points as 16-bit integers, which multiply twice as fast as float32 and take half the space.
+"""Int16 quantisation of scaled points: their products are faster than float32's, in half the memory.
 
-A point's *code* is the point scaled to the length `LENGTH` and rounded, two features to an int32.
-Products of codes are exact, so the only error is that each point has moved a little: by at most
-`quantisation_error(d)` of its distance from the origin.
+A point is scaled to the length `LENGTH` and rounded to integers, two features to an int32. Products of these
+are exact. The only error is that the point x has moved, by at most `quantisation_error(d)` |x|.
 """
 
 import math
@@ -15,15 +14,14 @@ from numba.extending import intrinsic
 from numpy import float32, int16, int32
 
 from kentroid.kernels.data.dense import Dense, load_columns, prefetch_row
-from kentroid.kernels.data.scaling import (
-    INFINITY,
-    ZERO,
-    Scaling,
-    rounding_margin,
-    scale_row,
-)
+from kentroid.kernels.data.scaling import INFINITY, ZERO, Scaling, rounding_margin, scale_row
 from kentroid.kernels.jit import cpu_has, inline, routine
-from kentroid.kernels.simd.tile import aligned_zeros, make_tile, padded
+from kentroid.kernels.simd.tile import (
+    HEIGHT,
+    aligned_zeros,
+    make_tile,
+    padded,
+)
 from kentroid.kernels.simd.vector import (
     INT32,
     WIDTH,
@@ -41,15 +39,14 @@ from kentroid.kernels.simd.vector import (
     where,
 )
 
-LENGTH = 32000
+LENGTH = 32000  # just under 2^15, so that a feature fits an int16 and a product of points an int32
 _ROUNDER = float32(1.5 * 2**23)  # adding it leaves the nearest integer in a float's last bits
 _ARANGE = np.arange(WIDTH, dtype=np.uint32)
-SHORTEST = float32(1e-12)
-"""Points nearer to the origin are coded as coarsely as one at this distance."""
-MARGIN = rounding_margin(0)
-"""For the few float32 operations that turn products of codes into a floor."""
+SHORTEST = float32(1e-12)  # shorter points get the step of one this long, so that its square cannot underflow
+MARGIN = rounding_margin(0)  # for the few float32 operations from an integer product to a lower bound
 LONGEST_ROW = 100_000
-"""Beyond this, the rounding of the norm that sets a code's scale could overflow an int16."""
+"""With more features, the rounding of the norm that sets the step could overflow an int16."""
+_PREFETCH_AHEAD = 4  # rows: early enough to hide a cache miss, late enough to stay in the cache
 
 _MULTIPLY_PAIRS = (
     ("avx512bw", 16, "avx512.pmaddw.d.512"),
@@ -59,6 +56,7 @@ _MULTIPLY_PAIRS = (
 
 
 def quantisation_error(d: int) -> float:
+    """Each feature moves by at most half a step. 4% more covers the float32 work that sets the step."""
     return 1.04 * 0.5 * math.sqrt(d) / LENGTH
 
 
@@ -84,7 +82,6 @@ def pair_product(builder: Any, x: Any, y: Any, running: Any) -> Any:
     return builder.add(running, builder.add(even, odd))
 
 
-HEIGHT = 4
 tile = make_tile(pair_product, HEIGHT)
 
 
@@ -94,7 +91,7 @@ def add_squares(_: Any, pairs: Any, running: Any) -> Any:
 
 
 class Buffers(NamedTuple):
-    """Room to code a panel of rows in."""
+    """Scratch space for `quantise_panel`."""
 
     scaled: np.ndarray  # (WIDTH, features) float32, padded with zeros
     shorts: np.ndarray  # (WIDTH, features) int16
@@ -103,11 +100,11 @@ class Buffers(NamedTuple):
 
 
 class Quantised(NamedTuple):
-    """Coded points, one to a row. The place past the last centre is infinitely far."""
+    """Quantised points, one to a row. The place past the last centre is infinitely far."""
 
     pairs: np.ndarray  # int32
-    units: np.ndarray  # the length of one step of a code; for a centre, times -2
-    norms: np.ndarray  # lowered
+    units: np.ndarray  # the length of one integer step; for a centre, times -2
+    norms: np.ndarray  # squared, less the margin
 
 
 def make_buffers(d: int) -> Buffers:
@@ -122,7 +119,7 @@ def make_quantised(k: int, d: int) -> Quantised:
 
 
 def panel_shape(d: int) -> tuple[int, int]:
-    """A coded panel has a line for each pair of features, then the rows' units and squared norms."""
+    """A quantised panel has a line for each pair of features, then the rows' units and squared norms."""
     return padded(d, 8) // 2 + 2, WIDTH
 
 
@@ -160,12 +157,12 @@ def quantise_panel(
     panels: np.ndarray,
     panel: int,
 ) -> None:
-    """Code the rows `index[at : at + WIDTH]`. A squared norm past `limit` becomes infinite, with no unit."""
+    """Quantise the rows `index[at : at + WIDTH]`. One with a squared norm past `limit` is infinitely far."""
     scaled, shorts, norms, scales = buffers
     width = scaled.shape[1]
     for lane in range(WIDTH):
-        if at + lane + 4 < index.shape[0]:
-            prefetch_row(data, index[at + lane + 4])
+        if at + lane + _PREFETCH_AHEAD < index.shape[0]:
+            prefetch_row(data, index[at + lane + _PREFETCH_AHEAD])
         norms[lane] = scale_row(data, index[at + lane], scaling, scaled, lane)
     units = maximum(root(load(norms, 0)), SHORTEST) / LENGTH
     store(scales, 0, splat(float32(1)) / units)

@@ -1,8 +1,8 @@
-"""Short stand-ins for long codes, whose distances are never more than those of the codes.
+"""Sketches: short vectors whose distances are lower bounds on the distances of long ones.
 
-For any matrix B of norm at most 1, a point z splits into B z and a rest of length
-sqrt(|z|^2 - |B z|^2). Its *sketch* is B z followed by that length. Sketches are as long as their points,
-so they are coded and scored alike. With principal axes in B, most centres lose on their sketches alone.
+For a matrix B of norm at most 1, the *sketch* of z is B z followed by the residual sqrt(|z|^2 - |B z|^2). It
+has the same norm as z, so it is quantised and scored in the same way. With principal axes in B, the bound is
+often tight enough to rule out most centres.
 """
 
 import math
@@ -11,7 +11,6 @@ import numpy as np
 from numpy import float32, int32
 
 from kentroid.kernels.assign.quantisation import (
-    HEIGHT,
     LENGTH,
     Quantised,
     add_squares,
@@ -23,17 +22,17 @@ from kentroid.kernels.assign.quantisation import (
 )
 from kentroid.kernels.data.scaling import ROUNDOFF, ZERO
 from kentroid.kernels.jit import routine
-from kentroid.kernels.simd.tile import padded
+from kentroid.kernels.simd.tile import HEIGHT, padded
 from kentroid.kernels.simd.vector import WIDTH, fma, maximum, narrow, root, splat, store
 
-LONGEST_SKETCH = 128
+LONGEST_SKETCH = 128  # features: a longer sketch is tighter, but costs more for each centre
 _ARANGE = np.arange(LONGEST_SKETCH, dtype=np.uint32)
 _NORM = 0.995
-"""The norm of B. It keeps the rest above a tenth of |z|, where its square root is well conditioned."""
+"""The norm of B. It keeps the residual near |z| / 10 or above, where its square root is well conditioned."""
 
 
 def quantised_basis(axes: np.ndarray) -> Quantised:
-    """B for some orthonormal `axes`, with a last row of zeros in the place of the rest."""
+    """B for some orthonormal `axes`, with a last row of zeros in the place of the residual."""
     count, d = axes.shape
     shorts = np.zeros((count + 1, padded(d, 8)), np.int16)
     shorts[:count, :d] = np.rint(axes * LENGTH)

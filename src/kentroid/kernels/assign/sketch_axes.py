@@ -1,40 +1,35 @@
-"""The little linear algebra that picks a sketch's axes.
+"""Matrix products and Gram-Schmidt, for choosing a sketch's axes.
 
-BLAS would do, but its threads keep spinning after a call and take the CPUs from the pass that follows.
+BLAS is avoided, because its threads keep spinning after a call and take the CPUs from the next pass.
 """
 
 import math
 
 import numpy as np
 
-from kentroid.kernels.data.dense import Dense
-from kentroid.kernels.data.scaling import ZERO, Scaling, scale_row
+from kentroid.kernels.data.scaling import ZERO
 from kentroid.kernels.jit import kernel
-from kentroid.kernels.simd.tile import as_panels, make_tile, padded, product
+from kentroid.kernels.simd.tile import (
+    TALL,
+    as_panels,
+    padded,
+    tall_product_tile,
+)
 from kentroid.kernels.simd.vector import WIDTH, fma, load, splat, store, total
-
-_HEIGHT = 6
-_tile = make_tile(product, _HEIGHT)
-
-
-@kernel
-def scale_rows(data: Dense, index: np.ndarray, scaling: Scaling, out: np.ndarray) -> None:
-    for at in range(index.shape[0]):
-        scale_row(data, index[at], scaling, out, at)
 
 
 @kernel
 def _multiply(left: np.ndarray, arange: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
     for panel in range(panels.shape[0]):
-        for at in range(0, left.shape[0], _HEIGHT):
-            sums = _tile(left, arange, at, panels, panel, 0, left.shape[1])
-            for r in range(_HEIGHT):
+        for at in range(0, left.shape[0], TALL):
+            sums = tall_product_tile(left, arange, at, panels, panel, 0, left.shape[1])
+            for r in range(TALL):
                 store(out, (at + r) * out.shape[1] + panel * WIDTH, sums[r])
 
 
 def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`left @ right.T` in float32."""
-    arange = np.arange(padded(len(left), _HEIGHT), dtype=np.uint32) % len(left)
+    arange = np.arange(padded(len(left), TALL), dtype=np.uint32) % len(left)
     out = np.empty((len(arange), padded(len(right))), np.float32)
     _multiply(np.ascontiguousarray(left, np.float32), arange, as_panels(right), out)
     return out[: len(left), : len(right)]

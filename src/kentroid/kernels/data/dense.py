@@ -32,11 +32,12 @@ DTYPES = tuple(np.dtype(name) for name in ("uint8", "float16", "float32", "float
 """What kernels can read. A dtype's position here is the base-2 logarithm of its size."""
 
 RUN = 8
-"""How many features of a row are read at once. It is fixed, so that sums have one order on every CPU."""
+"""Features of a row that are read at once. It is fixed, so that sums have one order on every CPU."""
 load_run, splat_run = loader(RUN), splatter(RUN)
 
 _STORED = (ir.IntType(8), ir.IntType(16), ir.FloatType(), ir.DoubleType())
 _DOUBLE = ir.DoubleType()
+_PREFETCHED = 512  # bytes of a row; the CPU's own prefetcher takes over after the first few cache lines
 
 
 class Dense(NamedTuple):
@@ -219,9 +220,8 @@ def row_factor(data: Dense, row: int) -> float:
 
 @inline
 def prefetch_row(data: Dense, row: int) -> None:
-    """Ask for the start of a row; the CPU's own prefetcher takes over on long ones."""
     size = data.d << data.dtype
     prefetch(data.address + row * size)
     if size > 64:
-        for offset in range(64, size if size < 512 else 512, 64):
+        for offset in range(64, size if size < _PREFETCHED else _PREFETCHED, 64):
             prefetch(data.address + row * size + offset)

@@ -1,9 +1,9 @@
-"""Float32 as a filter for exact labels.
+"""Centring and scaling, which let float32 filter the candidates for an exact label.
 
-Rows and centres are *staged*: shifted to an origin among the centres, scaled to about unit size and
-rounded to float32. Their squared distance is worked out a little low, as a *floor* that holds whatever
-the rounding, and `upper_bound_of` completes the bracket. Only rows whose brackets overlap
-go on to float64. A poor frame makes that slow, never wrong.
+A *scaled* point is (x - origin) * scale, rounded to float32. The origin lies among the centres, and the scale
+gives them about unit norm. From scaled points come a lower and an upper bound on the squared distance, which
+hold for any rounding. A row goes on to float64 only if the bounds of two centres overlap. So a poor scaling
+costs time, but never changes a label.
 """
 
 import math
@@ -30,16 +30,16 @@ from kentroid.kernels.distances.exact import squared_distance
 from kentroid.kernels.jit import inline, kernel, routine
 from kentroid.kernels.simd.vector import WIDTH, Vec, fma, highest, load, splat, store, total, where
 
-ROUNDOFF = 2.0**-24
+ROUNDOFF = 2.0**-24  # u, the relative error of one rounding to float32
 ROUND_UP, ROUND_DOWN = float32(1 + 8 * ROUNDOFF), float32(1 - 8 * ROUNDOFF)
-"""Factors that push a bound past the rounding of the few operations that made it."""
-TINY = float32(1e-30)
-"""More than underflow can take from a squared distance."""
-HUGE = float32(1e30)
-"""A staged row with a squared norm or distance beyond this is left to float64."""
+"""Factors that keep an upper or a lower bound valid through a few more roundings."""
+TINY = float32(1e-30)  # more than underflow can take from a squared distance
+HUGE = float32(1e30)  # a row whose scaled squared norm or distance is larger is left to float64
 OUT_OF_RANGE = float32(1e33)
-"""A centre whose squared norm is ten times this is staged as zeros with this norm: still a floor."""
+"""A centre with over ten times this squared norm is stored as zeros with this norm, still a lower bound."""
 ZERO, INFINITY = float32(0), float32(np.inf)
+_MAX_POINTS = 64  # that `scaling_around` reads: a rough origin is enough, and the cost must not grow with k
+_FAR = 3  # a point beyond this many mean squared distances would pull the origin away from the others
 
 
 class Scaling(NamedTuple):
@@ -49,16 +49,16 @@ class Scaling(NamedTuple):
 
 
 def rounding_margin(d: int) -> float32:
-    """Bounds the error of a staged squared distance, as a share of |x|^2 + |c|^2.
+    """Bounds the error of a scaled squared distance, as a share of |x|^2 + |c|^2.
 
-    The product and the norms each lose d roundings at most; staging and the last sums lose a few more.
+    The product and the two norms each take at most d roundings. 24 more cover the scaling and the last sums.
     """
     return float32((3 * d + 24) * ROUNDOFF)
 
 
 @inline
 def less_margin(norm: Vec, margin: float) -> Vec:
-    """A squared norm less its share of the margin. Two of these, less 2 x.c, are a floor."""
+    """A squared norm less its share of the margin. Two of these, less 2 x.c, are a lower bound."""
     return norm * (float32(1) - margin) - TINY
 
 
@@ -73,10 +73,11 @@ def upper_bound_of(lower_bound: Vec, norm: Vec, margin: float) -> Vec:
 
 @inline
 def bounds_of_differences(first: Vec, second: Vec, norm: Vec, margin: float) -> tuple[Vec, Vec]:
-    """A ceiling for `first` and a floor for `second`, which are sums of squared staged differences.
+    """An upper bound for `first` and a lower bound for `second`, which are sums of squared differences.
 
-    Nothing cancels in them, so only staging counts. It moves a distance D by at most u (2 |x| + D), and
-    the square by about 4 u |x| D, which is at most t D^2 + 4 u^2 |x|^2 / t for any t.
+    Nothing cancels in such sums, so only the rounding of the points counts. It moves a distance D by at most
+    u (2 |x| + D), and D^2 by about 4 u |x| D, which is at most t D^2 + 4 u^2 |x|^2 / t for any t. Here t =
+    2^-12.
     """
     relative, absolute = margin + float32(2.0**-12), norm * float32(4.5 * 2**12 * ROUNDOFF**2) + TINY
     upper_bound = (first + absolute) * (ROUND_UP + float32(1.1) * relative)
@@ -87,7 +88,7 @@ def bounds_of_differences(first: Vec, second: Vec, norm: Vec, margin: float) -> 
 
 @kernel
 def _locate(points: np.ndarray, origin: np.ndarray, squared: np.ndarray) -> float:
-    """Set `origin` amid the bulk of the points and return their mean squared distance from it."""
+    """Set `origin` to the mean of the points that are not far out. Returns their mean squared distance."""
     k, d = points.shape
     reach = spread = np.inf
     for _ in range(4):
@@ -108,14 +109,14 @@ def _locate(points: np.ndarray, origin: np.ndarray, squared: np.ndarray) -> floa
                 farthest = distance if distance > farthest else farthest
         if mean > 0:
             spread = mean
-        if farthest <= 3 * mean:
+        if farthest <= _FAR * mean:
             break
-        reach = 3 * mean  # a far point would drag the origin away from all the others
+        reach = _FAR * mean
     return spread
 
 
 def scaling_around(points: np.ndarray) -> Scaling:
-    points = np.ascontiguousarray(points[:: 1 + len(points) // 64])
+    points = np.ascontiguousarray(points[:: 1 + len(points) // _MAX_POINTS])
     origin, origin32 = np.empty(points.shape[1]), np.empty(points.shape[1], float32)
     spread = _locate(points, origin, np.zeros(len(points)))
     # The cap keeps TINY above the distances that underflow in float64, where they count as ties.
@@ -146,7 +147,7 @@ def scale_value(data: Dense, row: int, f: int, scaling: Scaling) -> float:
 
 @routine
 def scale_row(data: Dense, row: int, scaling: Scaling, out: np.ndarray, at: int) -> float:
-    """Stage a row into `out[at]`, in that array's precision, and return its squared norm."""
+    """Write a scaled row to `out[at]`, in that array's precision, and return its squared norm."""
     d, factor, start = data.d, row_factor(data, row), at * out.shape[1]
     done, norm = 0, 0.0
     if out.itemsize == 4 and is_float32(data) and scaling.origin32.shape[0] and d >= WIDTH:
@@ -171,11 +172,17 @@ def scale_row(data: Dense, row: int, scaling: Scaling, out: np.ndarray, at: int)
     return norm
 
 
+@kernel
+def scale_rows(data: Dense, indices: np.ndarray, scaling: Scaling, out: np.ndarray) -> None:
+    for at in range(len(indices)):
+        scale_row(data, indices[at], scaling, out, at)
+
+
 @inline
 def scale_panel(
     data: Dense, index: np.ndarray, at: int, scaling: Scaling, panels: np.ndarray, panel: int
 ) -> None:
-    """Stage the rows `index[at : at + WIDTH]` as a float32 panel."""
+    """Write the scaled rows `index[at : at + WIDTH]` to a float32 panel."""
     d, start = data.d, panel * data.d * WIDTH
     # Columns are read four at a time, which at the very end of the array would run past it.
     if d & 3 and highest(load(index, at)) + 4 > data.n:
@@ -204,5 +211,5 @@ def scale_panel(
 
 @inline
 def drift_of(centers: Dense, previous: np.ndarray, center: int, scale: float) -> float32:
-    """At least the staged distance that a centre has moved."""
+    """An upper bound on the scaled distance that a centre has moved."""
     return float32(math.sqrt(squared_distance(centers, center, previous, center)) * scale) * ROUND_UP + TINY

@@ -1,4 +1,4 @@
-"""Distances between two small sets of points, by a kernel that is quick to compile."""
+"""Squared distances between two small sets of points, by a kernel that is quick to compile."""
 
 import numpy as np
 

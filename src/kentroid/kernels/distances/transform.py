@@ -9,19 +9,23 @@ from kentroid.kernels.data.dense import Dense
 from kentroid.kernels.data.scaling import Scaling, scale_row, scaling_around
 from kentroid.kernels.distances.exact import squared_distance
 from kentroid.kernels.jit import inline, kernel
-from kentroid.kernels.simd.tile import aligned_zeros, as_panels, make_tile, padded, product
+from kentroid.kernels.simd.tile import (
+    TALL,
+    aligned_zeros,
+    as_panels,
+    padded,
+    tall_product_tile,
+)
 from kentroid.kernels.simd.vector import WIDTH, bits, first_bit, load, lowest, minimum, root, splat, store
 
-_HEIGHT = 6
-_tile = make_tile(product, _HEIGHT)
-_BATCH = 8 * _HEIGHT
-_STRETCH = 2048 // WIDTH  # features of a panel that stay in the first cache while a batch meets them
+_BATCH = 8 * TALL  # rows that reuse a panel of centres while it is in the cache
+_STRETCH = 2048 // WIDTH  # features of a panel that stay in the L1 cache for a whole batch
 _ARANGE = np.arange(_BATCH, dtype=np.uint32)
 
 _CANCELLED = 1e-4
-"""A squared distance below this share of the row's squared norm has lost digits, and is worked out again."""
+"""A squared distance below this share of the row's squared norm has lost digits to cancellation: redo it."""
 _CLOSE = 1 + 1e-6
-"""So are those within this factor of the row's least, to keep their order."""
+"""Those within this factor of the row's least are redone too, so that their order is exact."""
 
 
 class _Centers(NamedTuple):
@@ -103,9 +107,9 @@ def _fill(
         for first in range(0, width, WIDTH):
             for f in range(0, data.d, _STRETCH):
                 stop = f + _STRETCH if f + _STRETCH < data.d else data.d
-                for at in range(0, size, _HEIGHT):
-                    products = _tile(scaled, _ARANGE, at, centers.panels, first // WIDTH, f, stop)
-                    for r in range(_HEIGHT):
+                for at in range(0, size, TALL):
+                    products = tall_product_tile(scaled, _ARANGE, at, centers.panels, first // WIDTH, f, stop)
+                    for r in range(TALL):
                         place = (at + r) * width + first
                         so_far = load(squared, place) if f else load(centers.norms, first) + norms[at + r]
                         store(squared, place, products[r] + so_far)

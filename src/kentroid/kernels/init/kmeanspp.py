@@ -1,4 +1,4 @@
-"""The two halves of a greedy k-means++ step, on rows staged as panels."""
+"""The two halves of a greedy k-means++ step: price the candidate rows, then keep one and draw the next."""
 
 from typing import NamedTuple
 
@@ -8,23 +8,24 @@ from numpy import float32
 from kentroid.kernels.data.dense import Dense
 from kentroid.kernels.data.scaling import ZERO, Scaling, scale_panel
 from kentroid.kernels.jit import kernel
-from kentroid.kernels.simd.tile import make_tile, squared_difference
+from kentroid.kernels.simd.tile import (
+    HEIGHT,
+    squares_tile,
+)
 from kentroid.kernels.simd.vector import WIDTH, fma, load, maximum, minimum, splat, store, total
 
-HEIGHT = 4
 CHUNK = 16
 """Panels in a chunk. Costs are summed chunk by chunk, so that threads cannot change their order."""
-_tile = make_tile(squared_difference, HEIGHT)
-_EDGE = float32(1e14)
+_EDGE = float32(1e14)  # scaled values are clipped here, so that sums of their squares stay finite in float32
 
 
 class Seeding(NamedTuple):
-    panels: np.ndarray  # the rows, staged
+    panels: np.ndarray  # the rows, scaled
     weights: np.ndarray  # (padded n,) float32, at most 1
     squared: np.ndarray  # (2, trials, padded n): to the nearest centre, if a trial joined the centres
     costs: np.ndarray  # (trials, chunks) float64: the weighted sums of these
     trials: np.ndarray  # (trials,) the rows on trial
-    points: np.ndarray  # (trials, d) the same, staged
+    points: np.ndarray  # (trials, d) the same, scaled
     arange: np.ndarray  # 0, 1, 2, ...
 
 
@@ -35,13 +36,12 @@ def scale_panels(
     for panel in range(first, last):
         scale_panel(data, index, panel * WIDTH, scaling, panels, panel)
         for at in range(panel * data.d * WIDTH, (panel + 1) * data.d * WIDTH, WIDTH):
-            # A very far row stays very far, and its squares stay finite.
             store(panels, at, minimum(maximum(load(panels, at), -_EDGE), _EDGE))
 
 
 @kernel
 def try_rows(state: Seeding, step: int, kept: int, count: int, first: int, last: int) -> None:
-    """Cost `count` trials on the chunks first:last. The last step `kept` one of its own."""
+    """Price `count` trials on the chunks first:last. `kept` is the trial that the last step chose."""
     panels, weights, squared, costs, _, points, arange = state
     _, lines, n = squared.shape
     closest = ((1 - step % 2) * lines + kept) * n
@@ -49,7 +49,7 @@ def try_rows(state: Seeding, step: int, kept: int, count: int, first: int, last:
         stop = (chunk + 1) * CHUNK if (chunk + 1) * CHUNK < panels.shape[0] else panels.shape[0]
         for trial in range(0, count, HEIGHT):
             for panel in range(chunk * CHUNK, stop):
-                distances = _tile(points, arange, trial, panels, panel, 0, panels.shape[1])
+                distances = squares_tile(points, arange, trial, panels, panel, 0, panels.shape[1])
                 so_far = load(squared, closest + panel * WIDTH)
                 for r in range(HEIGHT):
                     store(

@@ -17,7 +17,7 @@ _FIRST = np.zeros(1, np.int64)
 
 
 class Forest(NamedTuple):
-    """Part of a minimum spanning tree. The cloud's owners are the roots of its components."""
+    """Part of a minimum spanning tree. The points' owners are the roots of its components."""
 
     edges: np.ndarray  # (n - 1, 2)
     lengths: np.ndarray  # (n - 1,) squared
@@ -58,7 +58,10 @@ def join_all(parents: np.ndarray, edges: np.ndarray) -> None:
 
 @kernel
 def grow(point_set: PointSet, forest: Forest, count: int) -> int:
-    """Add each component's shortest way out, while the lists prove one. Returns the new `count` of edges."""
+    """Borůvka's steps: add each component's shortest outgoing edge, while the lists prove which it is.
+
+    Returns the new `count` of edges.
+    """
     owners, before = point_set.owners, -1
     edges, lengths, exits, shortest, unlisted, spent = forest
     while before < count:
@@ -88,7 +91,7 @@ def grow(point_set: PointSet, forest: Forest, count: int) -> int:
 
 
 class Merging(NamedTuple):
-    """Times count merges. Of any two points, the one searched later has considered the other."""
+    """Time is the count of merges. Of any two points, the one searched later has considered the other."""
 
     changed: np.ndarray  # (n,) when a point last moved or went
     searched: np.ndarray  # (n,) when its list was made
@@ -130,7 +133,7 @@ def _move_to_midpoint(point_set: PointSet, kept: int, gone: int) -> None:
         point_set.scaled[kept, f] = point_set.panels[kept // WIDTH, f, kept % WIDTH] = value
         norm += value * value
     point_set.rounding[kept] = 3 * ROUNDOFF * math.sqrt(norm)
-    point_set.panels[gone // WIDTH, 0, gone % WIDTH] = np.nan  # which is within no limit
+    point_set.panels[gone // WIDTH, 0, gone % WIDTH] = np.nan  # NaN fails every comparison with a limit
     point_set.owners[gone] = -1
 
 

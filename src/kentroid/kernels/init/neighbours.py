@@ -1,7 +1,7 @@
 """Exact nearest neighbours among points, for the starts that link them.
 
 Float32 rules points out, with a margin for its rounding, and float64 ranks the few that remain. Each point
-keeps a short list of the nearest points of other owners, so that most searches need not be repeated.
+has an *owner*, the component that it is in, and keeps a short list of the nearest points of other owners.
 """
 
 import math
@@ -13,14 +13,14 @@ from kentroid.kernels.data.dense import Dense
 from kentroid.kernels.data.scaling import ROUNDOFF, TINY
 from kentroid.kernels.distances.exact import squared_distance
 from kentroid.kernels.jit import inline, kernel
-from kentroid.kernels.simd.tile import make_tile, squared_difference
+from kentroid.kernels.simd.tile import (
+    HEIGHT,
+    squares_tile,
+)
 from kentroid.kernels.simd.vector import WIDTH, bits, first_bit
 
-LEAF = 64
-"""Points that are near each other and share a bounding box."""
-LISTED = 6
-HEIGHT = 4
-_tile = make_tile(squared_difference, HEIGHT)
+LEAF = 64  # near points that share a bounding box: smaller boxes prune more, but there are more to test
+LISTED = 6  # neighbours kept for a point: a longer list is slower to fill, but is searched again less often
 
 
 class PointSet(NamedTuple):
@@ -30,11 +30,11 @@ class PointSet(NamedTuple):
     panels: np.ndarray  # the same, as panels
     origin: np.ndarray
     scale: float
-    rounding: np.ndarray  # (n,) how far staging may have moved a point, and then another near it
+    rounding: np.ndarray  # (n,) the most that rounding to float32 changes a distance from the point
     owners: np.ndarray  # (n,) a point is no neighbour of those with its owner
     neighbours: np.ndarray  # (n, LISTED) the nearest first; -1 where there are no more
     squared: np.ndarray  # (n, LISTED) their squared distances
-    limits: np.ndarray  # (n,) float32: a staged squared distance beyond this cannot join the list
+    limits: np.ndarray  # (n,) float32: a scaled squared distance beyond this cannot join the list
 
 
 @inline
@@ -98,7 +98,9 @@ def _search_leaf(
                 foreign |= point_set.owners[point] != sole_owners[leaf]
             wanted |= near
             for panel in range(leaf * LEAF // WIDTH, stop if near and foreign else 0):
-                distances = _tile(point_set.scaled, points, at, point_set.panels, panel, 0, point_set.data.d)
+                distances = squares_tile(
+                    point_set.scaled, points, at, point_set.panels, panel, 0, point_set.data.d
+                )
                 for r in range(HEIGHT):
                     lanes = bits(distances[r] <= point_set.limits[points[at + r]])
                     if lanes and at + r < count:

@@ -1,8 +1,8 @@
-"""Picking among lanes: the two lowest floors of each, and lists of those that pass a test.
+"""The two lowest values in each lane, and lists of the lanes that pass a test.
 
-Floats that are not negative order like their bits, and integer minima issue on more ports than float
-ones. So a floor becomes a *key*, with its position in place of its last eight bits. Floors that rounding
-has taken below zero order wrongly only among themselves, and two of them make a near-tie anyway.
+Non-negative floats sort like their bits, and a CPU takes more integer minima than float ones in a cycle. So a
+value becomes a *key*: its bits, with its position in place of the last eight. Lower bounds that are negative
+by rounding sort wrongly only among themselves, and two of those count as a near-tie.
 """
 
 import numpy as np
@@ -24,9 +24,8 @@ from kentroid.kernels.simd.vector import (
     where,
 )
 
-KEY_POSITIONS = 256
-"""Positions that a key can tell apart. Longer lists go in rounds."""
-_CUT = float32(1 + 2.0**-14)
+KEY_POSITIONS = 256  # that eight bits can tell apart; longer lists go in rounds
+_CUT = float32(1 + 2.0**-14)  # dropping 8 of 23 bits lowers a float by less than 2^-15 of it
 _LAST = int32(np.iinfo(int32).max)
 
 ALL_LANES = (1 << WIDTH) - 1
@@ -53,12 +52,13 @@ def positions_after(first: int, before: Vec, best: Vec, positions: Vec) -> Vec:
 
 @inline
 def key_lower(key: Vec) -> Vec:
+    """At most the value that the key was made from."""
     return maximum(floats_of_bits(minimum(key & -KEY_POSITIONS, 0x7F800000)), ZERO)
 
 
 @inline
 def key_upper(key: Vec) -> Vec:
-    """At least the floor that the key was cut from."""
+    """At least the value that the key was made from."""
     return key_lower(key) * _CUT
 
 

@@ -4,6 +4,7 @@ A *panel* holds its points feature by feature, in an array of shape (panels, fea
 lanes run over points and nothing is reduced across lanes.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -23,6 +24,8 @@ from kentroid.kernels.simd.vector import (
     emit_splat,
 )
 
+_MIN_ALIGNED = 1024  # values; smaller arrays skip the alignment, to save its fixed cost in Python
+
 
 def product(builder: Any, x: Any, y: Any, running: Any) -> Any:
     return emit_call(builder, "fmuladd", x, y, running)
@@ -41,7 +44,7 @@ def make_tile(term: Callable[..., Any], height: int) -> Any:
     """Generate `tile(left, index, at, panels, panel, start, stop, initial=0)`.
 
     It returns `height` vectors. Lane p of vector r sums `term` over the features start:stop of row
-    `left[index[at + r]]` and point p of `panels[panel]`. Six rows fill the registers of AVX2.
+    `left[index[at + r]]` and point p of `panels[panel]`.
     """
 
     @intrinsic
@@ -97,16 +100,19 @@ def make_tile(term: Callable[..., Any], height: int) -> Any:
     return tile
 
 
+HEIGHT, TALL = 4, 6
+"""Rows in a tile. Six fill the 16 registers of AVX2; four leave some free for the code that uses the sums."""
+squares_tile, tall_product_tile = make_tile(squared_difference, HEIGHT), make_tile(product, TALL)
+
+
 def padded(count: int, multiple: int = WIDTH) -> int:
     return -(-count // multiple) * multiple
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector load straddles two."""
-    size = 1
-    for extent in shape:
-        size *= extent
-    if size < 1024:
+    size = math.prod(shape)
+    if size < _MIN_ALIGNED:
         return np.zeros(shape, dtype)
     spare = np.zeros(size + 32, dtype)
     skip = -spare.ctypes.data % 64 // spare.itemsize

@@ -1,4 +1,4 @@
-"""FasterPAM's bookkeeping, with a candidate in each lane.
+"""FasterPAM (Schubert and Rousseeuw 2021), with a candidate in each lane.
 
 A row at distance x from a candidate, `first` from its own medoid and `second` from the next, changes the
 cost by min(x - first, 0) whichever medoid leaves, and by clamp(x, first, second) - first more if its own
@@ -13,15 +13,17 @@ from kentroid.kernels.distances.pairwise import STRIP, Space, fill_strip
 from kentroid.kernels.jit import inline, kernel, routine
 from kentroid.kernels.simd.vector import WIDTH, bits, first_bit, fma, load, maximum, minimum, store
 
+_MIN_GAIN = 1e-11  # of the summed changes: a smaller gain could be float64 rounding
+
 
 class SwapState(NamedTuple):
-    """Floats have the dtype of the staged rows."""
+    """Floats have the dtype of the scaled rows."""
 
     space: Space
-    points: np.ndarray  # (n, d) the rows, staged
+    points: np.ndarray  # (n, d) the rows, scaled
     weights: np.ndarray  # (n,) at most 1
     medoids: np.ndarray  # (k,) positions in `points`
-    panels: np.ndarray  # the medoids, staged
+    panels: np.ndarray  # the medoids, scaled
     nearest: np.ndarray  # (n,) int32: a row's own medoid
     runner_up: np.ndarray  # (n,) int32
     first: np.ndarray  # (n,) the distance to `nearest`
@@ -42,7 +44,7 @@ def _offer(state: SwapState, row: int, medoid: int, distance: float) -> None:
 
 @routine
 def _rank_waiting(state: SwapState, count: int) -> None:
-    """Find the two nearest medoids of the rows that wait."""
+    """Find the two nearest medoids of the first `count` rows in `waiting`."""
     k = len(state.medoids)
     for at in range(count):
         row = state.waiting[at]
@@ -96,7 +98,7 @@ def price_swaps(state: SwapState, candidates: np.ndarray, strip: np.ndarray, cha
 
 @routine
 def _lowers_cost(state: SwapState, distances: np.ndarray, lane: int, medoid: int) -> bool:
-    """Asked in float64, so that rounding cannot make the search go round in circles."""
+    """Whether a swap lowers the cost, summed in float64 so that rounding cannot make the search cycle."""
     change = size = 0.0
     for row in range(len(distances)):
         kept = state.second[row] if state.nearest[row] == medoid else state.first[row]
@@ -104,7 +106,7 @@ def _lowers_cost(state: SwapState, distances: np.ndarray, lane: int, medoid: int
         term = (np.float64(after) - state.first[row]) * state.weights[row]
         change += term
         size += abs(term)
-    return change < -1e-11 * size
+    return change < -_MIN_GAIN * size
 
 
 @routine

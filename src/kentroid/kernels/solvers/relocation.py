@@ -1,11 +1,11 @@
-"""A local search on staged rows: relocate a centre, settle by moving single rows, keep it if better.
+"""A local search on scaled rows: relocate a centre, move single rows, and keep the result if it is better.
 
-Rows move by Hartigan's rule, which allows for the shift of both means. Each row keeps what leaving its
-cluster would save and a floor on what joining another would cost, so a pass meets only the centres that
-changed. Cluster k is the *pool*: it has no centre and charges each row `cap`. It holds the trimmed rows,
-and those of a relocated centre until they find another.
+Rows move by Hartigan's rule: leaving a cluster of n rows saves n / (n - 1) |x - c|^2, and joining one costs n
+/ (n + 1) |x - c|^2. Each row keeps that saving and a lower bound on that cost, so a pass needs only the
+centres that changed. Cluster k is the *pool*: it has no centre, and a row in it costs `cap`. It holds the
+trimmed rows, and those of a relocated centre until they join another cluster.
 
-Nothing here is exact. The caller checks the outcome on the real rows.
+Nothing here is exact. The caller checks the result on the real rows.
 """
 
 import math
@@ -16,11 +16,11 @@ from numpy import float32
 
 from kentroid.kernels.data.scaling import INFINITY
 from kentroid.kernels.jit import inline, kernel, routine
-from kentroid.kernels.simd.tile import make_tile, squared_difference
+from kentroid.kernels.simd.tile import (
+    HEIGHT,
+    squares_tile,
+)
 from kentroid.kernels.simd.vector import WIDTH, Vec, bits, first_bit, load, minimum, splat, store, where
-
-HEIGHT = 4
-_tile = make_tile(squared_difference, HEIGHT)
 
 LABEL, LEAVE, JOIN = range(3)
 """The lines of `Search.rows`."""
@@ -29,34 +29,32 @@ SIZE, WEIGHT, INERTIA, CHANGED, MEAN = range(5)
 # The entries of `Search.status`.
 WORK, LAST_EXACT, LAST_BIG_GAIN = range(
     3
-)  # cycles spent: so far, at the last exact survey, at the last big gain
+)  # cycles spent: so far, at the last exact pass, at the last big gain
 SETTLED, BEST, COST = range(3, 6)  # costs: before any relocation, the least, and on trial (-1 between trials)
 FAILURES, RANDOM = range(6, 8)  # trials failed in a row; the state of the generator
 
-BIG_GAIN = 0.15
-"""Saving this share of an average cluster's cost mends a real fault, like two clusters with one centre."""
-_SMALL_GAIN = 1e-3
-"""A relocation that saves less, in the same unit, is kept but counts as a failure."""
-_MIN_PASS_GAIN = 3e-4
-"""A pass that saves less ends the trial."""
-_HORIZON = 5
-"""So does one whose saving, repeated this often, would not reach the best cost."""
-_MAX_UTILITY_RATIO = 4
-"""No centre moves that is worth this many times the whole error of the cluster to split."""
-
+# These trade time against inertia. Gains are shares of an average cluster's cost.
+BIG_GAIN = 0.15  # a gain this large suggests that one centre had covered two clusters
+_SMALL_GAIN = 1e-3  # a relocation that gains less is kept, but counts as a failure
+_MIN_PASS_GAIN = 3e-4  # a pass that gains less ends the trial
+_HORIZON = 5  # so does one whose gain, repeated this often, would not reach the best cost
+_MAX_UTILITY_RATIO = 4  # skip a trial if the removal costs this many times the error to be split
+_SKIP_FAILURE = 0.25  # such a skipped trial is cheap, so it counts as only this much of a failure
+_POOL_CHANCE = 0.25  # how often a centre goes to the trimmed rows, which may hold a whole cluster
+_WIDTH_CHANCE, _WIDTH_FEATURES = 0.7, 16  # how often, at most, to split by width; and the d for half of that
 MODULUS = 2**31 - 1
 
 
 class Search(NamedTuple):
     """The arrays whose first extent is 2 hold the arrangement on trial, then the best one."""
 
-    panels: np.ndarray  # the rows, staged; neighbours in space should be neighbours here
+    panels: np.ndarray  # the rows, scaled; neighbours in space should be neighbours here
     weights: np.ndarray  # (padded n,) float32
     rows: np.ndarray  # (2, 3, padded n) float32; padding has the label -1
     clusters: np.ndarray  # (2, k + 1, MEAN + d) float64
     points: np.ndarray  # (k, d + 2) float32: each centre as a pass sees it, then its two factors
-    arange: np.ndarray  # 0 to k - 1, filled up to HEIGHT with repeats
-    changed: np.ndarray  # the centres that a pass meets, filled up likewise
+    arange: np.ndarray  # 0 to k - 1, padded by HEIGHT with repeats
+    changed: np.ndarray  # the centres that have changed, padded likewise
     targets: np.ndarray  # (WIDTH,) float32: where the rows of a panel would go
     utilities: np.ndarray  # (k + 1,) what removing each centre would cost
     status: np.ndarray
@@ -77,7 +75,7 @@ def _scan(search: Search, panel: int, centers: np.ndarray, count: int, join: Vec
     labels, leave = load(rows, at), load(rows, LEAVE * n + at)
     targets = splat(float32(points.shape[0]))
     for first in range(0, count, HEIGHT):
-        squared = _tile(points, centers, first, search.panels, panel, 0, d)
+        squared = squares_tile(points, centers, first, search.panels, panel, 0, d)
         for r in range(HEIGHT):
             j = centers[np.uint32(first + r)]
             own = labels == float32(j)
@@ -181,7 +179,7 @@ def _pass(search: Search, checked: bool) -> float:
 
 @inline
 def _update_utilities(search: Search) -> None:
-    """Work out the utilities. Floors sag as centres move, so now and then they are made exact first."""
+    """Sum what removing each centre would cost. The lower bounds only fall, so are at times made exact."""
     rows, utilities, status = search.rows, search.utilities, search.status
     k, n = search.points.shape[0], rows.shape[2]
     full_pass = n // WIDTH * (k + HEIGHT) * _column_work(search)
@@ -200,19 +198,20 @@ def _update_utilities(search: Search) -> None:
 
 @inline
 def _choose(search: Search) -> tuple[int, int]:
-    """A centre of little use and a cluster of large error, each the winner among a few drawn at random."""
-    status, clusters, utilities, k = search.status, search.clusters, search.utilities, search.points.shape[0]
+    """A centre of low utility and a cluster of large error, each the best of a few drawn at random."""
+    status, clusters, utilities = search.status, search.clusters, search.utilities
+    k, d = search.points.shape[0], search.panels.shape[1]
     removed, split = int(_uniform(status) * k), int(_uniform(status) * k)
     rivals = int(math.exp(_uniform(status) * math.log(2 * k)))
-    by_width = _uniform(status) < 0.7 - 0.7 / (1 + search.panels.shape[1] / 16)
+    by_width = _uniform(status) < _WIDTH_CHANCE - _WIDTH_CHANCE / (1 + d / _WIDTH_FEATURES)
     for _ in range(rivals - 1):
         one, other = int(_uniform(status) * k), int(_uniform(status) * k)
         removed = one if utilities[one] < utilities[removed] else removed
-        # Among many features, two small clusters under one centre stand out by their width alone.
+        # With many features, two small clusters under one centre show only in the error per weight.
         share = clusters[0, other, WEIGHT] / clusters[0, split, WEIGHT] if by_width else 1.0
         split = other if clusters[0, other, INERTIA] > share * clusters[0, split, INERTIA] else split
     status[WORK] += 100 + 40 * rivals
-    return removed, k if clusters[0, k, SIZE] and _uniform(status) < 0.25 else split
+    return removed, k if clusters[0, k, SIZE] and _uniform(status) < _POOL_CHANCE else split
 
 
 @inline
@@ -259,7 +258,7 @@ def search_on(search: Search, until: float, patience: float) -> None:
         if status[COST] < 0:
             removed, split = _choose(search)
             if search.utilities[removed] > _MAX_UTILITY_RATIO * search.clusters[0, split, INERTIA]:
-                status[FAILURES] += 0.25
+                status[FAILURES] += _SKIP_FAILURE
                 continue
             _relocate(search, removed, split)
             status[COST] = np.inf

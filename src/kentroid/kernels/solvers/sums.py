@@ -1,8 +1,8 @@
-"""Per-cluster sums in float64, touched only by the rows that change cluster.
+"""Per-cluster sums in float64, updated only by the rows that change cluster.
 
-Each cluster sums its rows' offsets from an *anchor*, a recent position of its centre, so an offset in
-the data costs no precision. Taking rows out again can cancel digits, so each cluster also sums what has
-passed through it, and is counted afresh when that dwarfs what it holds.
+A cluster sums its rows' offsets from an *anchor*, a recent position of its centre, so that an offset in the
+data costs no precision. Subtracting rows can cancel digits, so it also sums the rows that it has lost. When
+those sums are far larger than its own, the cluster is *stale*, and the caller sums it again.
 """
 
 import numpy as np
@@ -23,16 +23,15 @@ from kentroid.kernels.simd.ranking import append_lanes
 from kentroid.kernels.simd.vector import WIDTH, bits, fma, load, store, total
 
 # A cluster's line of sums holds these, then its d offsets.
-_ROWS, _WEIGHT, _SQUARES, _GROSS_WEIGHT, _GROSS_SQUARES = range(5)
-HEAD = 8
+_ROWS, _WEIGHT, _SQUARES, _REMOVED_WEIGHT, _REMOVED_SQUARES = range(5)
+HEAD = 8  # the five above, padded so that the offsets start on a whole run
 
 SIZE, WEIGHT, INERTIA, SHIFT, STALE = range(5)
 """The lines of the table that `summarise` fills."""
 
-
-QUEUE = 2048
-"""Rows that `update` looks through at a time."""
-_AHEAD = 6
+QUEUE = 2048  # rows that `update` scans at a time: their list stays in the L1 cache
+_AHEAD = 6  # rows to prefetch: early enough to hide a cache miss, late enough to stay in the cache
+_MAX_LOSS = 256  # a cluster is stale once its sums have lost 8 of float64's 53 bits
 
 
 @inline
@@ -58,8 +57,8 @@ def _add(
     sums[at, own, _SQUARES] += signed * squared
     sums[at, own, _ROWS] += 1 if signed > 0 else -1
     if signed < 0:
-        sums[at, own, _GROSS_WEIGHT] -= signed
-        sums[at, own, _GROSS_SQUARES] -= signed * squared
+        sums[at, own, _REMOVED_WEIGHT] -= signed
+        sums[at, own, _REMOVED_SQUARES] -= signed * squared
 
 
 @kernel
@@ -77,8 +76,8 @@ def update(
 ) -> int:
     """Move rows from the clusters that they are `counted` in to those of `labels`; -1 is no cluster.
 
-    Only the clusters first:last of `sums[piece]` are touched, so threads can share the rows; then it falls
-    to the caller to renew `counted`. Empty `weights` mean ones. Returns how many rows of weight moved.
+    Only the clusters first:last of `sums[piece]` are touched, so threads can share the rows; the caller
+    must then update `counted`. Empty `weights` mean ones. Returns how many rows of positive weight moved.
     """
     moved, alone = 0, last - first == anchors.shape[0]
     for chunk in range(0, data.n, QUEUE):
@@ -114,8 +113,8 @@ def summarise(
 ) -> tuple[int, int, float]:
     """Add up the pieces `sums[:]` into each cluster's mean and its column of `table`.
 
-    Returns the counts of worn and of empty clusters, and the largest squared shift of a centre over its
-    cluster's mean squared radius.
+    Returns the counts of stale and of empty clusters, and the *relative shift*: the largest squared shift of
+    a centre over its cluster's mean squared radius.
     """
     pieces, k, width = sums.shape
     stale = empty = 0
@@ -148,9 +147,8 @@ def summarise(
             centred += offset * offset
             shift += step * step
         scatter = squares - weight * centred
-        is_stale = size > 0 and (
-            squares + sums[0, j, _GROSS_SQUARES] > 256 * scatter or sums[0, j, _GROSS_WEIGHT] > 256 * weight
-        )
+        all_squares, removed = squares + sums[0, j, _REMOVED_SQUARES], sums[0, j, _REMOVED_WEIGHT]
+        is_stale = size > 0 and (all_squares > _MAX_LOSS * scatter or removed > _MAX_LOSS * weight)
         scatter = scatter if scatter > 0 else 0.0
         stale += is_stale
         table[SIZE, j], table[WEIGHT, j], table[INERTIA, j] = size, weight, scatter + weight * shift

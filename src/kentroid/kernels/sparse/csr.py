@@ -1,7 +1,8 @@
-"""Distances from sparse rows to dense centres, at a cost that follows the stored values.
+"""Distances from sparse rows to dense centres, in time proportional to the stored values.
 
-Centres lie in a *table* with a line for each feature, so one stored value meets them all in one run of
-memory. |x|^2 + |c|^2 - 2 x.c filters, with a margin for rounding; `squared_distance` settles the rest.
+The centres are stored transposed, in a *table* with a line for each feature, so a stored value is multiplied
+with one contiguous line. |x|^2 + |c|^2 - 2 x.c, with a margin for rounding, rules centres out, and
+`squared_distance` decides among the rest.
 """
 
 import math
@@ -16,11 +17,11 @@ from kentroid.kernels.simd.tile import aligned_zeros, padded
 from kentroid.kernels.simd.vector import fma, prefetch, store
 
 _EPSILON = 2.0**-52
-_TINY = 1e-300
-"""More than underflow can take from a squared distance."""
+_TINY = 1e-300  # more than underflow can take from a squared distance
 _CANCELLED = 1e-5
-"""A squared distance below this share of the squared norms has lost digits, and is worked out again."""
-_AHEAD = 6
+"""A squared distance below this share of the squared norms has lost digits to cancellation: redo it."""
+STRETCH = 64  # lines of a table that are transposed at once, so that they stay in the cache
+_AHEAD = 6  # stored values to prefetch: early enough to hide a cache miss, late enough to stay in the cache
 
 NORM, _NORM_REST, _NONZEROS, SHIFT = range(4)
 """The lines of `Table.stats`. The squared norm comes in two parts, which hold twice the digits."""
@@ -77,8 +78,8 @@ def pack(centers: np.ndarray, table: Table, first: int, last: int) -> None:
     for j in range(first, last):
         for line in range(4):
             stats[line, j] = 0.0
-    for start in range(0, lines.shape[0], 64):  # a stretch of lines stays in cache
-        stop = start + 64 if start + 64 < lines.shape[0] else lines.shape[0]
+    for start in range(0, lines.shape[0], STRETCH):
+        stop = start + STRETCH if start + STRETCH < lines.shape[0] else lines.shape[0]
         for j in range(first, last):
             norm, rest, nonzeros, shift = stats[NORM, j], stats[_NORM_REST, j], 0, 0.0
             for f in range(np.uint64(start), np.uint64(stop)):
@@ -137,9 +138,9 @@ def _margin(data: Sparse, row: int) -> float:
 
 @routine
 def _nearest(data: Sparse, row: int, table: Table, lower_bounds: np.ndarray) -> tuple[int, float, int, float]:
-    """The row's label, how much farther at least its second centre is, the flags, and its squared norm.
+    """The row's label, its gap (see `assign.hamerly`), the flags, and its squared norm.
 
-    `lower_bounds` is left holding at most the squared distances.
+    `lower_bounds` is filled for the squared distances.
     """
     norms, k = table.stats[NORM], table.stats.shape[1]
     norm = products(data, row, table.lines, lower_bounds)
@@ -175,10 +176,7 @@ def assign_rows(
     start: int,
     stop: int,
 ) -> tuple[int, int]:
-    """Bring `labels` up to date, with one bound a row as in `kernels.assign.hamerly`.
-
-    Returns the flags and the number of rows scored.
-    """
+    """Bring `labels` up to date by Hamerly's algorithm. Returns the flags and the number of rows scored."""
     flags = scored = 0
     for row in range(start, stop):
         gaps[row] = (gaps[row] - gap_losses[labels[row]]) * (1 - 8 * _EPSILON)

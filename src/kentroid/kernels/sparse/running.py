@@ -11,9 +11,9 @@ import numpy as np
 from kentroid.kernels.data.dense import RUN, row_factor
 from kentroid.kernels.jit import inline, kernel, routine
 from kentroid.kernels.simd.tile import aligned_zeros, padded
-from kentroid.kernels.sparse.csr import Sparse, products, value_at
+from kentroid.kernels.sparse.csr import STRETCH, Sparse, products, value_at
 
-_CANCELLED = 1e-9
+_CANCELLED = 1e-9  # a squared distance below this share of the row's squared norm is mostly rounding
 
 
 class Running(NamedTuple):
@@ -69,7 +69,7 @@ def assign_rows(
 
 @inline
 def _explained(norm: float, weight: float, cosine: bool) -> float:
-    """A cluster's inertia is a sum over its rows, less this."""
+    """|sum|^2 / weight, or |sum| for cosine. A cluster's inertia is a sum over its rows, less this."""
     if not (norm > 0 and weight > 0):
         return 0.0
     return math.sqrt(norm) if cosine else norm / weight
@@ -137,7 +137,7 @@ def start_from(means: np.ndarray, factors: np.ndarray, sums: Running) -> None:
 
 @kernel
 def write_means(sums: Running, divisors: np.ndarray, means: np.ndarray) -> None:
-    for start in range(0, means.shape[1], 64):  # a stretch of lines stays in cache
+    for start in range(0, means.shape[1], STRETCH):
         for j in range(means.shape[0]):
-            for f in range(start, start + 64 if start + 64 < means.shape[1] else means.shape[1]):
+            for f in range(start, start + STRETCH if start + STRETCH < means.shape[1] else means.shape[1]):
                 means[j, f] = sums.lines[f, j] / divisors[j]
