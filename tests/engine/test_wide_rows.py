@@ -1,0 +1,87 @@
+"""Every assigner against brute force at the widths of embeddings, where the rounding margins are widest."""
+
+import numpy as np
+import pytest
+import reference
+
+from kentroid.assign import elkan, sketching
+from kentroid.assign.base import Assigner
+from kentroid.assign.brute_force import BruteForce
+from kentroid.assign.elkan import BlockElkan
+from kentroid.assign.hamerly import Hamerly
+from kentroid.kernels.assign.sketch import quantised_basis
+from kentroid.kernels.threads import Threads
+from kentroid.rows.sources import as_rows
+
+ROWS, PAIRS = 200, 10
+
+
+def unit(X):
+    return X / np.linalg.norm(X, axis=1, keepdims=True)
+
+
+def near_ties(d, dtype, metric, signs):
+    """Rows within 1e-10 to 0.1 of the plane between a pair of centres, and the centres of several passes.
+
+    With `signs`, features take few values, so that their rounding errors add up instead of cancelling.
+    """
+    rng = np.random.default_rng(d)
+
+    def directions(count):
+        values = rng.normal(size=(count, d))
+        return unit(np.sign(values) if signs else values)
+
+    def along_planes(points, normals):
+        return points - normals * (points * normals).sum(axis=1, keepdims=True)
+
+    normals, pair = directions(PAIRS), rng.integers(PAIRS, size=ROWS)
+    middles = along_planes(directions(PAIRS), normals)
+    heights = rng.choice([-1, 1], (ROWS, 1)) * 10 ** rng.uniform(-10, -1, (ROWS, 1))
+    noise = rng.choice([0, 0.5], (ROWS, 1)) * along_planes(directions(ROWS), normals[pair])
+    X = middles[pair] + noise + heights * normals[pair]
+    if metric == "cosine":
+        X *= rng.uniform(0.1, 10, (ROWS, 1))
+
+    passes = []
+    for drift, shift in [(0, 0), (0.05, 0), (0, 1e-7), (0, -1e-5), (1e-3, 1e-3), (0, -0.02), (0.3, 0)]:
+        middles = middles + drift * along_planes(directions(PAIRS), normals)
+        centers = np.r_[middles + (shift + 0.3) * normals, middles + (shift - 0.3) * normals]
+        passes.append(unit(centers) if metric == "cosine" else centers)
+    return X.astype(dtype), passes
+
+
+@pytest.mark.parametrize("d", [384, 768, 1536])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("signs", [False, True])
+def test_near_ties_among_wide_rows_fall_as_in_brute_force(monkeypatch, d, dtype, metric, signs):
+    X, passes = near_ties(d, dtype, metric, signs)
+    rows, points = as_rows(X, metric=metric), unit(X.astype(float)) if metric == "cosine" else X
+    tables = [reference.squared_distances(points, centers) for centers in passes]
+    first, second = np.sort(tables[0], axis=1).T[:2]
+    assert (second - first < 1e-6 * first).mean() > 0.2  # too close for float32
+
+    def check(kind):
+        assigner = kind(rows.data, Threads(1), 2 * PAIRS)
+        for centers, squared in zip(passes, tables, strict=True):
+            assigner.assign(centers)
+            # NumPy sums in another order, which may decide a tie in the last digits.
+            chosen = squared[np.arange(ROWS), assigner.labels]
+            np.testing.assert_allclose(chosen, squared.min(axis=1), rtol=1e-13, err_msg=kind.__name__)
+        return assigner
+
+    for kind in (Assigner, BruteForce, Hamerly):
+        check(kind)
+    assert not check(BlockElkan).successor
+
+    # A short sketch leaves a large residual, and a long one has the most rounding.
+    for length in (8, 24, 128):
+
+        def basis(data, order, centers, scaling, length=length):
+            scaled = np.float32((np.r_[centers, points] - scaling.origin) * scaling.scale)
+            axes = sketching.orthonormal(scaled[: length - 1])
+            return quantised_basis(axes)
+
+        monkeypatch.setattr(elkan, "useful_basis", basis)
+        assigner = check(BlockElkan)
+        assert assigner.state.sketches.any()
