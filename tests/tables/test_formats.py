@@ -2,15 +2,17 @@ import datetime
 import io
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
-from kentroid.tables import limits
+from kentroid.tables import limits, parquet_folder
 from kentroid.tables.columns import choose_columns
 from kentroid.tables.reading import read_table
 
@@ -42,11 +44,22 @@ def npy(array):
     return saved(lambda file: np.save(file, array))
 
 
+def zipped(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+CSV = "".join(f"{x},{y}\n" for x, y in SHEET).encode()
 FILES = {
     "xlsx": workbook(data=SHEET),
     "parquet": saved(pl.DataFrame(MATRIX, schema=["x", "y"]).write_parquet),
     "npy": npy(MATRIX),
     "mat": mat(X=MATRIX, k=3, note="text"),
+    "mat4": saved(lambda file: savemat(file, {"X": MATRIX, "k": 3}, format="4")),
+    "zip": zipped({"data/": "", "data/a.csv": CSV, "__MACOSX/data/._a.csv": "x"}),
 }
 
 
@@ -55,13 +68,13 @@ def test_each_format_is_read_exactly_from_a_file_or_a_pipe(read, monkeypatch, ki
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FILES[kind])))
     for table in (read(FILES[kind]), read_table("-")):
         assert_array_equal(choose_columns(table).values, MATRIX)
-        assert table.default_scale == ("none" if kind in ("npy", "mat") else "standard")
+        assert table.default_scale == ("none" if kind in ("npy", "mat", "mat4") else "standard")
 
 
 @pytest.mark.parametrize("kind", FILES)
 def test_a_truncated_file_is_refused(read, kind):
     with pytest.raises(ValueError, match="damaged"):
-        read(FILES[kind][: max(140, len(FILES[kind]) // 2)])
+        read(FILES[kind][: 40 if kind == "mat4" else max(140, len(FILES[kind]) // 2)])
 
 
 def test_no_data_frame_library_is_imported(tmp_path):
@@ -76,7 +89,7 @@ for path in list(pathlib.Path(sys.argv[1]).iterdir()):
     table.categories(table.names[0])
     output = path.with_name(writing.labels_name(table))
     writing.write_labels(output, table, features, *[features.values[:, 0]] * 3)
-print(*sorted({"pandas", "polars", "pyarrow", "openpyxl", "sklearn"} & set(sys.modules)))
+print(*sorted({"pandas", "polars", "openpyxl", "sklearn"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True).strip() == ""
 
@@ -114,12 +127,65 @@ def test_choice_of_sheet(read):
 def test_oversized_workbooks_are_refused_before_they_are_opened(read, monkeypatch):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["NAA1048576"] = 1
-    monkeypatch.setattr(limits, "memory_bytes", lambda: 16e9)
-    with pytest.raises(ValueError, match="GB of memory"):
+    with pytest.raises(ValueError, match="'Sheet' spans more than the limit"):
         read(saved(book.save))
-    monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(ValueError, match="limit for a workbook"):
         read(FILES["xlsx"])
+
+
+@pytest.mark.parametrize(("place", "cell"), [(0, "XFD1"), (1, "XFD1"), (1, "XFD1048576")])
+def test_a_stray_cell_on_another_sheet_does_not_count(read, place, cell):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(data=[SHEET[0], *SHEET[1:] * 4])))
+    notes = book.create_sheet("notes", place)
+    notes["A1"] = notes[cell] = "stray"
+    assert read(saved(book.save)).names == ("x", "y")
+
+
+def test_rows_of_a_sheet_that_follow_an_empty_row_are_known(read):
+    assert read(workbook(data=[*SHEET, [], [], [1, 2]])).after_blank == (3,)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("[1.5, 2, 3, 4]\n[2.5, 1, 7, 5]\n", "JSON"),
+        ('{"a": 1, "b": 2}\n{"a": 3, "b": 5}\n', "JSON"),
+        ("[\n  [1, 2, 3],\n  [4, 6, 5]\n]\n".encode("utf-16"), "JSON"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(30), "an image"),
+        ("<?xml version='1.0'?>\n<a> 1 2 </a>", "XML"),
+        (zipped({"a.csv": CSV, "b.csv": CSV}), "zip archive of 'a.csv', 'b.csv'"),
+        (zipped({"a.zip": zipped({"a.csv": CSV})}), "inside an archive"),
+    ],
+    ids=lambda value: value[:12] if isinstance(value, str) else "",
+)
+def test_other_formats_are_refused_by_name(read, content, name):
+    with pytest.raises(ValueError, match=name):
+        read(content)
+
+
+def test_brackets_in_a_table_are_not_json(read):
+    assert read("[1] Survey\n\n[a],b,c\n1,2,[x]\n3,5,[y]\n4,4,x\n").names == ("[a]", "b", "c")
+    assert read("[a],b,c\n1,2,[x]\n3,5,[y]\n").names == ("[a]", "b", "c")
+
+
+@pytest.mark.parametrize("index", [["lot"], ["lot", "depth"]])
+def test_a_data_frames_index_is_left_out_unless_named(read, index):
+    frame = pd.DataFrame({"lot": [70, 12, 12], "depth": [0.5, 2, 1], "x": [1.5, 2, 4]})
+    table = read(frame.set_index(index).to_parquet())
+    assert [column.name for column in choose_columns(table).left_out] == index
+    assert choose_columns(table, columns=["lot"]).columns == ("lot",)
+
+
+def test_a_folders_sample_keeps_names_and_the_index(tmp_path):
+    columns = {"file_row_number": [9.5, 8.5, 7.5], "x": [1.5, 2, 3], "X": [4.5, 6, 5]}
+    pd.DataFrame(columns, pd.Index([70, 12, 31], name="lot")).to_parquet(tmp_path / "in")
+    for name, rows in (("a", [0, 2]), ("b", [1])):
+        parquet_folder.copy_rows(tmp_path / "in", np.array(rows), tmp_path / name)
+    parquet_folder.join_files([tmp_path / "a", tmp_path / "b"], tmp_path / "sample")
+    features = choose_columns(read_table(tmp_path / "sample"))
+    assert features.columns == tuple(columns)
+    assert_array_equal(features.values, [[9.5, 1.5, 4.5], [7.5, 3, 5], [8.5, 2, 6]])
 
 
 def test_parquet_types_and_an_awkward_path(tmp_path):

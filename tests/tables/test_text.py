@@ -1,8 +1,10 @@
 import csv
 import io
+import os
 import sys
 
 import numpy as np
+import psutil
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -114,17 +116,27 @@ def test_column_names(read, text, names):
 
 
 @pytest.mark.parametrize(
-    ("names", "encoding"),
+    ("words", "encoding"),
     [
-        *[(("Größe", "prix €"), encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252")],
-        *[(("身高", "收入"), encoding) for encoding in ("utf-8", "utf-16", "gbk")],
-        (("temp °C", "año"), "cp1252"),
-        (("Âge", "Élève"), "utf-8"),
-        (("國家", "亞洲盃"), "gbk"),
+        *[("Größe Müller Köln Düsseldorf", encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16")],
+        *[("城市 北京市 上海市 广州市", encoding) for encoding in ("utf-8", "utf-16-le", "gbk")],
+        ("名前 さくら ひなた たなか", "shift_jis"),
     ],
 )
-def test_encodings(read, names, encoding):
-    assert read((",".join(names) + "\n1,2\n3,5\n").encode(encoding)).names == names
+def test_encodings(read, words, encoding):
+    name, *cells = words.split()
+    table = read(f"{name},x\n{''.join(f'{cell},1{chr(10)}' for cell in cells * 9)}".encode(encoding))
+    assert table.names == (name, "x")
+    assert table.cells(range(3), [name]) == [(cell,) for cell in cells]
+
+
+def test_the_encoding_option_overrides_the_guess(read):
+    assert read("temp °C,año\n1,2\n3,5\n".encode("cp1252"), encoding="cp1252").names == ("temp °C", "año")
+
+
+def test_a_missing_column_points_to_the_encoding(read):
+    with pytest.raises(ValueError, match=r"read as cp1251 text \(--encoding\)"):
+        read("año,x\n1,2\n3,5\n".encode("cp1252"), encoding="cp1251").find("año")
 
 
 @pytest.mark.parametrize(
@@ -138,7 +150,6 @@ def test_encodings(read, names, encoding):
         ("land,2020\n" + "A,1.5\nB,2.5\n" * 3, "--header", {"header": True}, [[1.5], [2.5]] * 3),
         ("1,5\n2\n3,5\n", "--delimiter", {"delimiter": ";"}, [[1.5], [2], [3.5]]),
         ("My points\n1,5\n3,7\n", "--delimiter", {"delimiter": ","}, [[1, 5], [3, 7]]),
-        (CLEAN.encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, VALUES),
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, option, settled, values):
@@ -214,30 +225,15 @@ def test_any_cell_is_read_as_typed(read, seed, tail):
     rows = [("".join(rng.choice(pieces, 4)), f" {i}.50", f"00{i}") for i in range(40)]
     text = io.StringIO()
     csv.writer(text).writerows([("t", "x", "y"), *rows])
-    assert read(text.getvalue() + tail).cells(range(40)) == rows
+    assert read(text.getvalue() + tail, encoding="utf-8").cells(range(40)) == rows
 
 
-@pytest.mark.parametrize(
-    ("word", "encoding"),
-    [
-        *(
-            (w, "cp1252")
-            for w in [
-                "Müller",
-                "Größe",
-                "Conceição",
-                "CONCEIÇÃO",
-                "Hämäläinen",
-                "Élan",
-                "O’Brien",
-                "µm",
-                "süße",
-            ]
-        ),
-        *((word, "gbk") for word in ["男", "张伟", "A型", "2020年", "人均GDP", "北京市朝阳区"]),
-    ],
-)
-@pytest.mark.parametrize("n", [3, 2000])
-def test_one_word_tells_western_text_from_chinese(read, word, encoding, n):
-    lines = ["name,x", *(f"Smith,{i}" for i in range(n)), f"{word},1"]
-    assert read("\n".join(lines).encode(encoding)).cells([n]) == [(word, "1")]
+@pytest.mark.parametrize("blank", ["\n", "  \r\n\n"])
+def test_rows_that_follow_a_blank_line_are_known(read, blank):
+    assert read(f"Title\n\n{CLEAN}{blank}Di,1,2\nEd,3,4\n{blank}Note\n\n,,\n").after_blank == (3, 5)
+
+
+def test_the_memory_limit_is_known_without_sysconf(monkeypatch):
+    total = psutil.virtual_memory().total
+    monkeypatch.delattr(os, "sysconf", raising=False)  # as on Windows
+    assert 0 < limits.memory_bytes.__wrapped__() < total

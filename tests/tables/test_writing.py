@@ -1,7 +1,9 @@
 import csv
 import io
+from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
@@ -71,11 +73,60 @@ def test_earlier_results_are_not_clustered_on(read, tmp_path):
     assert choose_columns(read((tmp_path / "labels.csv").read_bytes())).columns == ("distance", "x")
 
 
-@pytest.mark.parametrize(("encoding", "marked"), [("gbk", True), ("utf-8-sig", True), ("utf-8", False)])
-def test_a_byte_order_mark_is_written_for_users_who_need_it(read, tmp_path, encoding, marked):
-    write(read("city,x\n北京,1\n上海,2\n".encode(encoding)), tmp_path / "labels.csv")
-    assert (tmp_path / "labels.csv").read_bytes().startswith(b"\xef\xbb\xbf") == marked
-    assert rows_of(tmp_path / "labels.csv")[1][0] == "北京"
+@pytest.mark.parametrize("n", [3, 300])
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        *[("Größe Müller Conceição O’Brien µm", code) for code in ("cp1252", "utf-8", "utf-8-sig", "utf-16")],
+        ("imię Łukasz Żaneta Michał", "cp1250"),
+        ("имя Иван Ольга Пётр", "cp1251"),
+        ("あだ名 佐藤 さくら 表ソ", "shift_jis"),
+        ("國家 男 A型 人均GDP", "gbk"),
+        ("이름 김민준 이서연", "euc-kr"),
+    ],
+)
+def test_cells_and_names_keep_their_bytes_whatever_the_guess(read, tmp_path, words, encoding, n):
+    name, *cells = words.split()
+    rows = [[name, "t"], *([f"{i}.5", cells[i % len(cells)]] for i in range(n))]
+    table = read("".join(",".join(row) + "\n" for row in rows).encode(encoding))
+    write(table, tmp_path / "labels.csv")
+    write_centers(tmp_path / "centers.csv", table, table.names[:1], np.ones((1, 1)), np.ones(1))
+    written = (tmp_path / "labels.csv").read_bytes()
+    assert [line.split(",")[:2] for line in written.decode(encoding).splitlines()] == rows
+    assert written.startswith(name.encode(encoding))
+    assert (tmp_path / "centers.csv").read_bytes() == f"cluster,size,{name}\n0,1,1\n".encode(encoding)
+
+
+def test_bytes_that_a_wrong_encoding_takes_for_spaces_survive(read, tmp_path):
+    header = "あだ名,x".encode("shift_jis")  # 82 A0 is a control and a no-break space in Latin-1
+    write(read(header + b"\n1,2.5\n3,4.5\n", encoding="latin-1"), tmp_path / "labels.csv")
+    assert (tmp_path / "labels.csv").read_bytes().startswith(header)
+
+
+def test_a_table_without_an_encoding_gets_the_mark_that_excel_needs(read, tmp_path):
+    pl.DataFrame({"city": ["北京", "上海"], "x": [1.5, 2]}).write_parquet(tmp_path / "in.parquet")
+    write(read((tmp_path / "in.parquet").read_bytes()), tmp_path / "labels.csv")
+    assert (tmp_path / "labels.csv").read_bytes().startswith("\ufeffcity".encode())
+
+
+def test_parquet_columns_and_index_come_back_unchanged(read, tmp_path):
+    frame = pd.DataFrame(
+        {
+            "x": np.float16([1.5, 2.5]),
+            "X": [4.5, 3.0],
+            " two\nlines": pd.Categorical(["b", "a"], ["b", "c", "a"], ordered=True),
+            "when": pd.date_range("2024-03-01", periods=2, tz="Asia/Tokyo"),
+            "wait": pd.to_timedelta([1, 90], unit="s"),
+            "wide": [Decimal("1" * 45 + ".25"), Decimal("0.50")],
+        },
+        index=pd.Index([70, 12], name="lot"),
+    )
+    table = read(frame.to_parquet())
+    assert table.names[:2] == ("x", "X")
+    write(table, tmp_path / "labels.parquet")
+    written = pd.read_parquet(tmp_path / "labels.parquet")
+    pd.testing.assert_frame_equal(written.iloc[:, :6], pd.read_parquet(io.BytesIO(frame.to_parquet())))
+    assert written["cluster"].tolist() == [0, 1]
 
 
 def test_parquet_keeps_its_types(read, tmp_path):
@@ -104,8 +155,9 @@ def test_a_failed_write_is_an_os_error(read, tmp_path):
         write(read("x\n1.5\n2.5\n"), tmp_path / "absent" / "labels.csv")
 
 
-def test_centers(tmp_path):
-    write_centers(tmp_path / "centers.csv", ["size", "=a,b"], np.array([[-1.5, 1e-9]]), np.array([7]))
+def test_centers(read, tmp_path):
+    table = read('size,"=a,b"\n1,2\n')
+    write_centers(tmp_path / "centers.csv", table, table.names, np.array([[-1.5, 1e-9]]), np.array([7]))
     assert rows_of(tmp_path / "centers.csv") == [
         ["cluster", "size_2", "size", "'=a,b"],
         ["0", "7", "-1.5", "1e-09"],

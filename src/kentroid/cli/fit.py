@@ -135,7 +135,7 @@ def model_writers(
     names = data.features.columns if data.features.columns != data.table.names else None
     writers: dict[str, Callable[[Path], object]] = {
         CENTERS_NAME: lambda path: write_centers(
-            path, findings.columns, _raw_centers(model, data), model.sizes
+            path, data.table, findings.columns, _raw_centers(model, data), model.sizes
         ),
         MODEL_NAME: lambda path: save_model(
             model, path, parameters=_parameters(options), feature_names=names

@@ -20,9 +20,12 @@ class CellTable(Table):
     types: tuple[str, ...]  # SQL types; all VARCHAR unless the file is Parquet
     decimal: str | None = None  # as the user gave it
     delimiter: str | None = None
-    needs_bom: bool = False  # whether its user's spreadsheet would misread plain UTF-8
+    stored: bytes = field(default=b"", repr=False)  # a Parquet file, whose columns are written back unchanged
+    index: frozenset[str] = frozenset()  # columns that hold a data frame's index
     native: frozenset[int] = frozenset()  # columns in which a workbook stores fractions as numbers
-    after_blank: tuple[int, ...] = ()  # the rows, among the last 100, that follow a blank line, in order
+    after_blank: tuple[
+        int, ...
+    ] = ()  # the rows, among the last few hundred, that follow a blank line, in order
     plain: set[int] = field(default_factory=set)  # columns known to hold nothing but plain numbers
 
     def type_of(self, j: int) -> str:

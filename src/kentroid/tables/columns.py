@@ -147,6 +147,8 @@ def _measurements(
 def _reason_to_leave(
     table: Table, column: Column, n_filled: int, results: Collection[str]
 ) -> tuple[str, str] | None:
+    if column.kind == "number" and column.name in cast(CellTable, table).index:
+        return "id", "the index of a data frame"
     if column.kind != "number":
         return column.kind, "text" if column.kind == "text" else "a date or time"
     if column.name in results:

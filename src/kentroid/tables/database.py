@@ -14,10 +14,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 import numpy as np
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -41,6 +44,19 @@ class Database:
         """The result's columns; one that holds NULL is a masked array."""
         with _plain_errors():
             return list(self._connection.execute(sql).fetchnumpy().values())
+
+    def arrow(self, sql: str) -> pa.Table:
+        with _plain_errors():
+            return self._connection.sql(sql).to_arrow_table()
+
+    def copy(self, sql: str, path: Path, options: str) -> None:
+        """Write a query's rows to `path`, by way of the temporary folder if DuckDB cannot spell it."""
+        if can_open(path):
+            self.rows(f"COPY ({sql}) TO {literal(str(path.absolute()))} ({options}, USE_TMP_FILE false)")
+            return
+        with TemporaryDirectory(prefix="kentroid-") as folder:
+            self.rows(f"COPY ({sql}) TO {literal(detour := os.path.join(folder, 'output'))} ({options})")
+            shutil.copyfile(detour, path)
 
     def register(self, name: str, arrays: dict[str, np.ndarray]) -> None:
         """Let queries read `arrays` as a table, in which NaN is NULL."""
@@ -78,14 +94,3 @@ def can_open(path: Path) -> bool:
 def file_literal(path: Path) -> str:
     """A path to read, which DuckDB must take for neither a pattern nor an address."""
     return literal(glob.escape(str(path.absolute())))
-
-
-@contextmanager
-def output_literal(path: Path) -> Iterator[str]:
-    """A path to write to, by way of the temporary folder if DuckDB cannot spell it."""
-    if can_open(path):
-        yield literal(str(path.absolute()))
-        return
-    with TemporaryDirectory(prefix="kentroid-") as folder:
-        yield literal(detour := os.path.join(folder, "output"))
-        shutil.copyfile(detour, path)

@@ -58,7 +58,7 @@ def split_rows(
     def feed() -> Iterator[str]:
         for line in lines:
             taken.append(line)
-            yield line.strip().replace("\t", " ") + "\n" if dialect is SPACES else line
+            yield line.strip(" \t\r\n").replace("\t", " ") + "\n" if dialect is SPACES else line
 
     csv.field_size_limit(MAX_ROW_BYTES)
     reader = csv.reader(feed(), delimiter=dialect.delimiter, strict=True, skipinitialspace=padded)

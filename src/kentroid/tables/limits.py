@@ -1,24 +1,28 @@
 """Sizes past which a file is refused before it is loaded."""
 
-import os
-from contextlib import suppress
-from pathlib import Path
+from functools import cache
+
+from kentroid.tables.database import Database
 
 MAX_COLUMNS = 10_000
 MAX_ROW_BYTES = 2_000_000
-MAX_WORKBOOK_BYTES = 1 << 30  # unpacked
+MAX_UNPACKED_BYTES = 1 << 30
 BYTES_PER_CELL = 48  # the cell as text, as a number and as a prepared number
 BYTES_PER_TEXT_BYTE = 4
 
 
+@cache
 def memory_bytes() -> int:
-    """The machine's memory, or the container's if that is less."""
-    sizes = [1 << 40]
-    with suppress(AttributeError, ValueError):  # Windows has no sysconf
-        sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    with suppress(OSError, ValueError):  # no control group, or its limit is "max"
-        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(sizes)
+    """DuckDB's default limit: 80% of the memory of the machine, the container or the batch job."""
+    return Database().rows("SELECT parse_formatted_bytes(current_setting('memory_limit'))")[0][0]
+
+
+def check_unpacked(size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise ValueError(
+            f"It unpacks to more than {MAX_UNPACKED_BYTES / 2**30:g} GiB, the limit for a workbook or "
+            "a compressed file. Save the table as plain CSV or Parquet."
+        )
 
 
 def check_memory(needed: int) -> None:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +14,7 @@ from kentroid.tables.cell_table import CellTable
 from kentroid.tables.database import Database, file_literal, literal
 from kentroid.tables.layout import Layout, Row
 from kentroid.tables.limits import MAX_ROW_BYTES
-from kentroid.tables.table import unique_names
+from kentroid.tables.table import on_one_line, unique_names
 from kentroid.tables.wording import listed
 
 
@@ -41,9 +44,18 @@ def load_rows(database: Database, rows: Iterable[Iterable[object]], width: int) 
 
 
 def finish_table(
-    database: Database, source: str, format: str, layout: Layout, notes: Row, native: Collection[int] = ()
+    database: Database,
+    source: str,
+    format: str,
+    layout: Layout,
+    notes: Row,
+    tail: Sequence[Row],
+    native: Collection[int] = (),
 ) -> CellTable:
-    """Drop the empty margins that spreadsheets leave below and beside a table, and name its columns."""
+    """Drop the empty margins that spreadsheets leave below and beside a table, and name its columns.
+
+    `tail` is the file's last rows, in which a blank line that was not loaded has no cells.
+    """
     header = layout.header
     unnamed = [j for j, name in enumerate(header) if not name.strip()]
     counts = database.rows(f"SELECT count(*){''.join(f', count(c{j})' for j in unnamed)} FROM cells")[0]
@@ -56,7 +68,7 @@ def finish_table(
     if len(kept) < len(header) or n_rows < counts[0]:
         fields = ", ".join(f"c{j} AS c{place}" for place, j in enumerate(kept))
         database.rows(f"CREATE OR REPLACE TABLE cells AS SELECT {fields} FROM cells WHERE rowid < {n_rows}")
-    typed = [" ".join(header[j].split()) for j in kept]
+    typed = [on_one_line(header[j]) for j in kept]
     names = unique_names(typed)
     notes = [*notes, *layout.notes]
     if renamed := [
@@ -64,7 +76,16 @@ def finish_table(
     ]:
         notes.append(f"Repeated column names were numbered: {listed(renamed)}.")
     types, native = ("VARCHAR",) * len(names), frozenset(j - kept.start for j in native)
-    return CellTable(source, format, names, n_rows, tuple(notes), database, types, native=native)
+    # In a wrongly guessed encoding, what looks like a no-break space may be half of a letter.
+    typed_names = {
+        name: re.sub(r"[\0- ]+", " ", header[j]).strip(" ") + name.removeprefix(own)
+        for j, name, own in zip(kept, names, typed, strict=True)
+    }
+    table = CellTable(source, format, names, n_rows, tuple(notes), database, types, native=native)
+    follows_blank = [not above for above, row in pairwise(tail) if row]
+    places = enumerate(follows_blank, counts[0] - len(follows_blank))
+    after_blank = tuple(place for place, follows in places if follows and 0 < place < n_rows)
+    return replace(table, typed_names=typed_names, after_blank=after_blank)
 
 
 def _rows_in_use(database: Database, n_rows: int, width: int) -> int:

@@ -1,6 +1,11 @@
-"""Parquet files, whose columns keep their types."""
+"""Parquet files. DuckDB reads the cells; Arrow keeps the names and types that DuckDB would change."""
 
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from kentroid.tables import limits
 from kentroid.tables.cell_table import CellTable
@@ -10,20 +15,44 @@ from kentroid.tables.options import ReadOptions
 from kentroid.tables.table import unique_names
 
 
-def read_parquet(path: Path, source: str, options: ReadOptions) -> CellTable:
-    database, file = Database(), file_literal(path)
-    rows = f"read_parquet({file}, hive_partitioning = false)"
+def open_parquet(file: pa.NativeFile) -> pq.ParquetFile:
+    """The file with only its footer read; ValueError if it is damaged or past a limit."""
     with damage_as_error("Parquet file"):
-        names, types = zip(*(column[:2] for column in database.rows(f"DESCRIBE FROM {rows}")), strict=True)
-        [(n_values, unpacked)] = database.rows(
-            f"SELECT sum(num_values), sum(total_uncompressed_size) FROM parquet_metadata({file})"
-        )
-    limits.check_shape((n_values or 0) // len(names), len(names))
-    limits.check_memory(unpacked or 0)
-    aliases = ", ".join(f"c{j}" for j in range(len(names)))
-    with damage_as_error("Parquet file"):
-        [(n_rows,)] = database.rows(f"CREATE TABLE cells AS FROM {rows} AS file({aliases})")
+        # In nanoseconds, Spark's int96 timestamps overflow after the year 2262.
+        parquet = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
+        groups = [parquet.metadata.row_group(i) for i in range(parquet.num_row_groups)]
+        n_values = sum(group.column(j).num_values for group in groups for j in range(group.num_columns))
+        width = len(parquet.schema_arrow)
+    limits.check_shape(n_values // max(width, 1), width)
+    limits.check_memory(sum(group.total_byte_size for group in groups))
+    return parquet
+
+
+def read_parquet(data: bytes, path: Path | None, source: str, options: ReadOptions) -> CellTable:
+    """`path` is the file that holds `data`, if DuckDB can read it there."""
+    schema, database = open_parquet(pa.BufferReader(data)).schema_arrow, Database()
+    aliases = ", ".join(f"c{j}" for j in range(len(schema)))
+    with TemporaryDirectory(prefix="kentroid-") as folder:
+        if path is None:
+            (path := Path(folder, "input")).write_bytes(data)
+        with damage_as_error("Parquet file"):
+            rows = f"read_parquet({file_literal(path)}, hive_partitioning = false) AS file({aliases})"
+            [(n_rows,)] = database.rows(f"CREATE TABLE cells AS FROM {rows}")
+            index_names = (schema.pandas_metadata or {}).get("index_columns", ())
     if not n_rows:
         raise ValueError("It has no rows.")
-    notes = ("Read as Parquet.",)
-    return CellTable(source, "parquet", unique_names(names), n_rows, notes, database, types, options.decimal)
+    names, types = unique_names(schema.names), tuple(row[1] for row in database.rows("DESCRIBE cells"))
+    index = frozenset(name for name, own in zip(names, schema.names, strict=True) if own in index_names)
+    table = CellTable(
+        source, "parquet", names, n_rows, ("Read as Parquet.",), database, types, options.decimal
+    )
+    return replace(table, stored=data, index=index)
+
+
+def write_with_columns(path: Path, data: bytes, added: pa.Table) -> None:
+    """Write the Parquet file `data` with more columns on its right."""
+    rows = open_parquet(pa.BufferReader(data)).read()
+    for name, column in zip(added.column_names, added.columns, strict=True):
+        rows = rows.append_column(name, column)
+    with path.open("wb") as file:
+        pq.write_table(rows, file)

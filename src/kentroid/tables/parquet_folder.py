@@ -1,14 +1,20 @@
 """A folder of Parquet files that together make one table."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from kentroid.tables.damage import damage_as_error
-from kentroid.tables.database import Database, file_literal, literal
+from kentroid.tables.database import Database, file_literal
+from kentroid.tables.parquet import open_parquet
 
 LABELS_NAME = "labels.parquet"
+_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 def list_files(root: Path) -> dict[str, Path]:
@@ -27,28 +33,33 @@ def list_files(root: Path) -> dict[str, Path]:
     return files
 
 
-def shape_of(path: Path) -> tuple[int, int]:
-    database, file = Database(), file_literal(path)
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with damage_as_error("Parquet file"):
-            [(rows,)] = database.rows(f"SELECT num_rows FROM parquet_file_metadata({file})")
-            return rows, len(database.rows(f"DESCRIBE FROM read_parquet({file}, hive_partitioning = false)"))
+        with pa.OSFile(os.fsencode(path)) as file:
+            yield open_parquet(file)
     except ValueError as error:
         raise ValueError(f"Cannot read {path}. {error}") from None
 
 
+def shape_of(path: Path) -> tuple[int, int]:
+    with _opened(path) as parquet:
+        return parquet.metadata.num_rows, len(parquet.schema_arrow)
+
+
 def copy_rows(path: Path, rows: np.ndarray, target: Path) -> None:
     """Write some rows of a file to another, with their types."""
-    database = Database()
-    database.register("wanted", {"place": rows})
-    source = f"read_parquet({file_literal(path)}, hive_partitioning = false, file_row_number = true)"
-    database.rows(
-        f"COPY (SELECT * EXCLUDE file_row_number FROM {source} WHERE file_row_number IN (FROM wanted) "
-        f"ORDER BY file_row_number) TO {literal(str(target))} (FORMAT parquet)"
-    )
+    with _opened(path) as parquet, damage_as_error("Parquet file"):
+        whole = parquet.read()
+    # Arrow cannot take rows from a column of string views.
+    plain = [field.with_type(_WITHOUT_VIEWS.get(field.type, field.type)) for field in whole.schema]
+    pq.write_table(whole.cast(pa.schema(plain, whole.schema.metadata)).take(rows), target)
 
 
 def join_files(paths: Sequence[Path], target: Path) -> None:
+    """Stack files, matching their columns by name. The first file says which columns are an index."""
     files = ", ".join(map(file_literal, paths))
-    source = f"read_parquet([{files}], hive_partitioning = false, union_by_name = true)"
-    Database().rows(f"COPY (FROM {source}) TO {literal(str(target))} (FORMAT parquet)")
+    rows = Database().arrow(f"FROM read_parquet([{files}], hive_partitioning = false, union_by_name = true)")
+    first = pq.read_schema(paths[0])
+    names = [*first.names, *rows.column_names[len(first) :]]  # DuckDB renames X where there is an x
+    pq.write_table(rows.rename_columns(names).replace_schema_metadata(first.metadata), target)

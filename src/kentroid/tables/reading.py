@@ -2,24 +2,46 @@
 
 from __future__ import annotations
 
+import io
+import re
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from kentroid.tables import limits
+from kentroid.tables.damage import damage_as_error
 from kentroid.tables.database import can_open
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.table import Table
+from kentroid.tables.wording import listed
 
-_NPY, _PARQUET, _ZIP, _MAT = b"\x93NUMPY", b"PAR1", b"PK\x03\x04", b"MATLAB "
+_START_BYTES = 128  # a MATLAB file's mark ends here
+_NPY, _ZIP = b"\x93NUMPY", b"PK\x03\x04"
+_PARQUET = re.compile(rb"PAR1[^\t -~]")  # a header may start with these letters too
+# Version 4 has no mark. It starts with five int32 (type, rows, columns, is complex, name length) and a name.
+_MAT = re.compile(
+    rb"(?s)MATLAB .{119}(IM|MI)"
+    rb"|[\0-\x34]\0{3}.{8}[\0\1]\0{3}.\0{3}[A-Za-z]|\0\0[\3\4].{9}\0{3}[\0\1]\0{3}.[A-Za-z]"
+)
+_SAVE, _UNPACK = "Save the table as CSV, .xlsx or Parquet.", "Unpack it first."
 _REFUSED = {
-    b"\xd0\xcf\x11\xe0": "It is an old .xls workbook, or has a password. Save it as .xlsx or CSV.",
-    b"\x1f\x8b": "It is compressed. Unpack it first, or pipe it in: gzip -dc FILE | kentroid fit -",
-    b"\x89HDF": "It is an HDF5 file. Save the numbers as .npy, Parquet or CSV.",
-    b"%PDF-": "It is a PDF document. Save the table as CSV or .xlsx.",
-    b"# Created by Octave": "It is in Octave's text format. Save it again with save('-v7', ...).",
+    rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or has a password. Save it as .xlsx or CSV.",
+    rb"\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": f"compressed. {_UNPACK}",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP": f"an image. {_SAVE}",
+    rb"\x89HDF": "an HDF5 file. Save the numbers as .npy, Parquet or CSV.",
+    rb"%PDF-": f"a PDF document. {_SAVE}",
+    rb"SQLite format 3": f"an SQLite database. {_SAVE}",
+    rb"ARROW1\0": f"an Arrow or Feather file. {_SAVE}",
+    rb"\x80[\2-\5]": f"a Python pickle. {_SAVE}",
+    rb"\$FL[23]@|<stata_dta>": f"an SPSS or Stata file. {_SAVE}",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": f"HTML or XML. {_SAVE}",
+    rb"# Created by Octave": "in Octave's text format. Save it again with save('-v7', ...).",
 }
+_WORKBOOK_PARTS = {
+    "[Content_Types].xml",
+    "xl/workbook.xml",
+    "content.xml",
+}  # of Office and OpenDocument files
 
 
 def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
@@ -36,12 +58,14 @@ def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
         raise ValueError(f"Cannot read {source}. {error}") from error
 
 
-def _read(file: BinaryIO, path: Path | None, source: str, options: ReadOptions) -> Table:
+def _read(
+    file: BinaryIO, path: Path | None, source: str, options: ReadOptions, packed: bool = False
+) -> Table:
     """`path` is None for a pipe. Readers are imported on demand, as most need a library of their own."""
-    start = file.read(128)
+    start = file.read(_START_BYTES)
     for signature, reason in _REFUSED.items():
-        if start.startswith(signature):
-            raise ValueError(reason)
+        if re.match(signature, start, re.DOTALL):
+            raise ValueError(f"It is {reason}")
     if options.sheet is not None and not start.startswith(_ZIP):
         raise ValueError("It is not a workbook, so --sheet does not apply.")
 
@@ -52,25 +76,46 @@ def _read(file: BinaryIO, path: Path | None, source: str, options: ReadOptions) 
         from kentroid.tables.arrays import read_npy
 
         return read_npy(path or contents(), source)
-    if start.startswith(_MAT) and start[126:] in (b"IM", b"MI"):
+    if _MAT.match(start):
         from kentroid.tables.arrays import read_mat
 
         return read_mat(contents(), source, options)
-    if start.startswith(_PARQUET) and not start[4:5].decode("latin-1").isprintable() and start[4:5] != b"\t":
+    if _PARQUET.match(start):
         from kentroid.tables.parquet import read_parquet
 
-        if path and can_open(path):
-            return read_parquet(path, source, options)
-        with TemporaryDirectory(prefix="kentroid-") as folder:
-            Path(folder, "input").write_bytes(contents())
-            return read_parquet(Path(folder, "input"), source, options)
+        return read_parquet(contents(), path if path and can_open(path) else None, source, options)
     if start.startswith(_ZIP):
-        from kentroid.tables.workbook import read_workbook
+        if (member := _only_member(data := contents())) is None:
+            from kentroid.tables.workbook import read_workbook
 
-        return read_workbook(contents(), source, options)
+            return read_workbook(data, source, options)
+        if packed:
+            raise ValueError(f"It is an archive inside an archive. {_UNPACK}")
+        return _read(io.BytesIO(member), None, source, options, packed=True)
     from kentroid.tables.text import read_text
 
     return read_text(contents(), path if path and can_open(path) else None, source, options)
+
+
+def _only_member(data: bytes) -> bytes | None:
+    """The one file in a zip archive, or None if the archive is a workbook."""
+    from zipfile import ZipFile
+
+    with damage_as_error("zip archive or workbook"):
+        archive = ZipFile(io.BytesIO(data))
+    limits.check_unpacked(size := sum(member.file_size for member in archive.infolist()))
+    names = [
+        name for name in archive.namelist() if not re.search(r"/$|(^|/)\.", name)
+    ]  # macOS adds dot files
+    if _WORKBOOK_PARTS.intersection(names):
+        return None
+    if names and all(name.endswith(".npy") for name in names):
+        raise ValueError("It is a NumPy .npz archive. Save the one array to cluster with numpy.save.")
+    if len(names) != 1:
+        raise ValueError(f"It is a zip archive of {listed(names) or 'no files'}. {_UNPACK}")
+    limits.check_memory(size * limits.BYTES_PER_TEXT_BYTE)
+    with damage_as_error("zip archive"), archive.open(names[0]) as member:
+        return member.read(size)
 
 
 def _read_all(file: BinaryIO, start: bytes, path: Path | None) -> bytes:

@@ -8,7 +8,7 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +23,8 @@ class Table(ABC):
     names: tuple[str, ...]  # unique; column_1, column_2, ... where the file gives none
     n_rows: int
     notes: tuple[str, ...]  # how the file was read, a sentence each, with the option that overrides it
+    encoding: str | None = field(default=None, kw_only=True)  # of a text file; CSV output is written in it
+    typed_names: dict[str, str] = field(default_factory=dict, kw_only=True)  # with every character kept
 
     @property
     def default_scale(self) -> str:
@@ -47,6 +49,8 @@ class Table(ABC):
             return matches[0]
         close = matches or difflib.get_close_matches(name, self.names, n=1)
         hint = f"Did you mean {listed(close)}? " if close else ""
+        if self.encoding and not "".join(self.names).isascii():
+            hint += f"It was read as {self.encoding} text (--encoding). "
         raise ValueError(
             f"{self.source} has no column {quoted(name)}. {hint}Its columns are {listed(self.names, 30)}."
         )
@@ -75,9 +79,13 @@ def default_name(position: int) -> str:
     return f"column_{position + 1}"
 
 
+def on_one_line(name: str) -> str:
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f\ufeff]+", " ", name).strip()
+
+
 def unique_names(header: Sequence[str]) -> tuple[str, ...]:
     """Names on one line each, with blanks filled in and repeats numbered: a, a_2, a_3."""
-    typed = [re.sub(r"[\s\x00-\x1f\x7f-\x9f\ufeff]+", " ", name).strip() for name in header]
+    typed = [on_one_line(name) for name in header]
     reserved, names, copies = set(typed), {}, defaultdict[str, int](lambda: 1)
     for j, own in enumerate(typed):
         name = stem = own or default_name(j)

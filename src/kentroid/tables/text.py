@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from charset_normalizer import CharsetMatch, from_bytes
+from charset_normalizer import from_bytes
 
 from kentroid.tables import limits
 from kentroid.tables.cell_table import CellTable
@@ -22,13 +23,7 @@ from kentroid.tables.options import ReadOptions
 from kentroid.tables.spelling import is_number
 from kentroid.tables.wording import counted, quoted
 
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252", "gb18030": "GBK"}
-# An accent and the letter after it often make a valid GBK character, but one that sits inside a Latin word.
-_CHINESE_WORD = re.compile(rb"[\x81-\xfe]{3}|(?<![a-z])[\xa1-\xfe]{2}(?![A-Za-z])")
-_NOT_TEXT = (
-    "It is neither a known format nor text in UTF-8, UTF-16, Windows-1252 or GBK. "
-    "If it is text, name its encoding with --encoding, such as utf-16-le or shift_jis."
-)
+_JSON_START = re.compile(r"""\s*(\{\s*["']|\[\s*([-+0-9.\[{"']|null|NaN|true|false))""")
 _HEAD_CHARACTERS = 200_000
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
@@ -36,8 +31,13 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 def read_text(data: bytes, path: Path | None, source: str, options: ReadOptions) -> CellTable:
     """`path` is the file that holds `data`, if DuckDB can read it there."""
     text, encoding = _decode(data, options.encoding)
-    needs_bom = encoding != "UTF-8" or data.startswith(b"\xef\xbb\xbf")
     del data
+    if (
+        _JSON_START.match(text)
+        and text[-100:].rstrip(", \t\r\n").endswith(("]", "}"))
+        and not options.delimiter
+    ):
+        raise ValueError("It is JSON. Save the table as CSV or Parquet, or give --delimiter if it is CSV.")
     skipped, head = _head_lines(text, options.skip or 0)
     delimiter = options.delimiter
     if head and (hint := re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', head[0], re.IGNORECASE)):  # a line for Excel
@@ -58,24 +58,26 @@ def read_text(data: bytes, path: Path | None, source: str, options: ReadOptions)
     # DuckDB would take a padded quote for text, and a blank line in one column for a row.
     padded = bool(re.search(re.escape(dialect.delimiter) + ' +"', "".join(head)))
     may_be_regular, database = width > 1 and not padded, Database()
-    with _body_file(text, skipped, path if encoding == "UTF-8" else None) as (body, skip):
+    last = split_head(_LINE.findall(text[-_HEAD_CHARACTERS:])[-HEAD_ROWS:], dialect)
+    tail = [row if len(row) == width or any(map(str.strip, row)) else [] for _, row in last]
+    with _body_file(text, skipped, path if encoding.startswith("utf-8") else None) as (body, skip):
         del text
         if not (may_be_regular and _load_if_regular(database, body, dialect, width, skip)):
             with body.open(encoding="utf-8-sig", newline="") as lines:
                 padded |= dialect.merges
                 split = split_rows(islice(lines, skip, None), dialect, len(skipped), padded=padded)
                 load_rows(database, _fit_to_width(split, dialect, width, notes), width)
-    table = finish_table(database, source, "text", layout, notes)
-    return replace(table, decimal=options.decimal, delimiter=dialect.delimiter, needs_bom=needs_bom)
+    table = finish_table(database, source, "text", layout, notes, tail)
+    return replace(table, decimal=options.decimal, delimiter=dialect.delimiter, encoding=encoding)
 
 
 def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+    """The text, and the name of the codec that writes it back as it came."""
     if encoding is None:
-        matches = from_bytes(data, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False, threshold=10.0)
-        match = min(matches, key=_preference, default=None)
+        match = from_bytes(data, preemptive_behaviour=False).best()  # a cell may say "encoding: latin-1"
         if match is None:
-            raise ValueError(_NOT_TEXT)
-        text, encoding = str(match), _ENCODINGS[match.encoding]
+            raise ValueError("It is neither a known format nor text. If it is text, give its --encoding.")
+        text, encoding = str(match), match.encoding
     else:
         try:
             text = data.decode(encoding)
@@ -83,16 +85,8 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
             raise ValueError(f"--encoding {quoted(encoding)} is not a known text encoding.") from None
         except UnicodeError as error:
             raise ValueError(f"It is not {encoding} text ({error}). Give another --encoding.") from None
-    start = text[:4096]
-    if 20 * len(re.findall(r"[\x00-\x08\x0e-\x19]", start)) > max(len(start), 60):
-        raise ValueError(_NOT_TEXT)
-    return text.removeprefix("\ufeff").removesuffix("\x1a"), encoding
-
-
-def _preference(match: CharsetMatch) -> float:
-    if match.encoding == "gb18030" and _CHINESE_WORD.search(match.raw):
-        return list(_ENCODINGS).index("cp1252") - 0.5
-    return min(map(list(_ENCODINGS).index, match.could_be_from_charset))
+    codec = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else codecs.lookup(encoding).name
+    return text.removeprefix("\ufeff").removesuffix("\x1a"), "utf-8" if codec == "ascii" else codec
 
 
 def _head_lines(text: str, skip: int) -> tuple[list[str], list[str]]:

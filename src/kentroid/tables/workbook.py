@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import io
-import re
-import zipfile
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 
-from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from kentroid.tables import limits
 from kentroid.tables.cell_table import CellTable
@@ -21,57 +28,36 @@ from kentroid.tables.options import ReadOptions
 from kentroid.tables.spelling import is_number
 from kentroid.tables.wording import listed, quoted
 
-_ADDRESS = re.compile(
-    rb"""\br\s*=\s*["']([A-Za-z]{0,9})([0-9]{1,12})["'][^<>]{0,200}(?<!/)>"""
-)  # of a cell or row in use
+# A cover sheet may hold a year or a total. A sheet is taken for the table if it has this many numbers,
+# or if no other sheet has _COVER_RATIO times as many.
+_TABLE_NUMBERS, _COVER_RATIO = 20, 5
 
 
 def read_workbook(data: bytes, source: str, options: ReadOptions) -> CellTable:
-    if b".npy" in data[:300]:
-        raise ValueError("It is a NumPy .npz archive. Save the one array to cluster with numpy.save.")
-    with damage_as_error("workbook"):
-        unpacked, n_rows, n_columns = _measure(data)
-    if unpacked > limits.MAX_WORKBOOK_BYTES:
-        raise ValueError(
-            f"It unpacks to {unpacked / 1e9:,.1f} GB, and the limit for a workbook is "
-            f"{limits.MAX_WORKBOOK_BYTES / 1e9:.1f} GB. Save the sheet as CSV."
-        )
-    limits.check_shape(n_rows, n_columns)
     with damage_as_error("workbook"):
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     name = _choose_sheet(book, options.sheet)
     sheet = _open_sheet(book, name)
+    limits.check_shape(sheet.height, sheet.width)
     head = list(islice(_rows(sheet, options.skip), _head_rows(sheet)))
     layout = find_layout(head, options)
     width, database, native = len(layout.header), Database(), set[int]()
     body = islice(_rows(sheet, options.skip, native), layout.first_row, None)
-    load_rows(database, (row for row in body if any(row)), width)
+    tail = deque[Row](maxlen=HEAD_ROWS)
+
+    def filled_rows() -> Iterator[Row]:
+        for row in body:
+            if any(row):
+                tail.append(row)
+                yield row
+            elif tail and tail[-1]:
+                tail.append(())
+
+    load_rows(database, filled_rows(), width)
     others = [other for other in book.sheet_names if other != name]
     note = f"Read the sheet {quoted(name)}" + (f", not {listed(others)} (--sheet)." if others else ".")
-    table = finish_table(database, source, "workbook", layout, [note], native)
-    return replace(table, decimal=options.decimal, needs_bom=True)
-
-
-def _measure(data: bytes) -> tuple[int, int, int]:
-    """The unpacked size, and the largest sheet's extent: the reader fills in all up to a far cell."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        extents = [(0, 0)]
-        for member in archive.infolist() if unpacked <= limits.MAX_WORKBOOK_BYTES else ():
-            n_rows, letters, block = 0, set[bytes](), b""
-            with archive.open(member) as file:
-                while more := file.read(1 << 22):
-                    block = block[-256:] + more  # a tag may straddle two reads
-                    if addresses := _ADDRESS.findall(block):
-                        columns, rows = zip(*addresses, strict=True)
-                        n_rows = max(n_rows, *map(int, set(rows)))
-                        letters.update(columns)
-            extents.append((n_rows, max(map(_column_number, letters), default=0)))
-    return unpacked, *max(extents, key=lambda extent: extent[0] * extent[1])
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[:8].upper()[::-1]))
+    table = finish_table(database, source, "workbook", layout, [note], tail, native)
+    return replace(table, decimal=options.decimal)
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> str:
@@ -92,9 +78,13 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> str:
         raise ValueError(f"It has no visible sheet of cells. Give --sheet one of {listed(names)}.")
     if len(visible) == 1:
         return visible[0]
-    sizes = {name: _count_numbers(_open_sheet(book, name)) for name in visible}
-    # A cover sheet may hold a year or a total, but far fewer numbers than the data.
-    return next(name for name in visible if 5 * sizes[name] >= min(max(sizes.values()), 100))
+    count = cache(lambda name: _count_numbers(_open_sheet(book, name)))  # later sheets are seldom opened
+    return next(
+        name
+        for name in visible
+        if count(name) >= _TABLE_NUMBERS
+        or all(count(other) <= _COVER_RATIO * count(name) for other in visible)
+    )
 
 
 def _count_numbers(sheet: CalamineSheet) -> int:
@@ -107,7 +97,15 @@ def _head_rows(sheet: CalamineSheet) -> int:
 
 def _open_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
     with damage_as_error("workbook"):
-        return book.get_sheet_by_name(name, load_merged_cells=False)
+        try:
+            return book.get_sheet_by_name(name, load_merged_cells=False)
+        except CalamineError as error:
+            if "Cell limit" not in str(error):
+                raise
+    raise ValueError(
+        f"Its sheet {quoted(name)} spans more than the limit of 100 million cells. "
+        "Delete any stray cell far from the table, or give another --sheet."
+    )
 
 
 def _rows(sheet: CalamineSheet, skip: int | None = None, native: set[int] | None = None) -> Iterator[Row]:

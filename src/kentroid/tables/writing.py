@@ -12,7 +12,7 @@ import numpy as np
 
 from kentroid.tables.cell_table import CellTable, stacked
 from kentroid.tables.columns import Features
-from kentroid.tables.database import Database, identifier, literal, output_literal
+from kentroid.tables.database import Database, identifier, literal
 from kentroid.tables.spelling import SIGNED_NUMBER
 from kentroid.tables.table import Table
 from kentroid.tables.wording import quoted
@@ -57,33 +57,28 @@ def write_labels(
     }
     if count_missing or features.missing.any():
         results["missing"] = features.missing
-    types = {"distance": "DOUBLE", "outlier": "BOOLEAN" if suffix == ".parquet" else "INTEGER"}
-    added = [f"results.{name}::{types.get(name, 'INTEGER')}" for name in results]
-    if isinstance(table, CellTable):
-        database, own, rows = table.database, table.names, "cells POSITIONAL JOIN results"
-        fields = [f"c{j}" for j in range(len(own))] if suffix == ".parquet" else _inert_fields(table)
-    else:
-        database, own, rows, fields = Database(), (), "results", []
+    own = table.names if isinstance(table, CellTable) else ()
     names = _free_names(results, own)
-
+    types = {"distance": "DOUBLE", "outlier": "BOOLEAN" if suffix == ".parquet" else "INTEGER"}
+    added = [f"{old}::{types.get(old, 'INTEGER')} AS {new}" for old, new in zip(results, names, strict=True)]
+    database = table.database if isinstance(table, CellTable) else Database()
     database.register("results", results)
-    if suffix == ".parquet":
-        fields = [
-            f"{f} AS {identifier(name)}" for f, name in zip(fields + added, (*own, *names), strict=True)
-        ]
-        options = "FORMAT parquet"
-    else:
-        fields += added
+    rows = "cells POSITIONAL JOIN results" if own else "results"
+
+    if suffix != ".parquet":
         delimiter = "\t" if suffix == ".tsv" else ","
-        header = "\ufeff" * _needs_bom(table) + _line(map(_inert, (*own, *names)), delimiter)
-        options = (
-            f"FORMAT csv, COMPRESSION none, DELIMITER '{delimiter}', HEADER false, "
-            f"PREFIX {literal(header)}, SUFFIX '\n'"
-        )
-    with output_literal(path) as target:
-        database.rows(
-            f"COPY (SELECT {', '.join(fields)} FROM {rows}) TO {target} ({options}, USE_TMP_FILE false)"
-        )
+        header = _header(table, (*own, *names), delimiter)
+        fields = _inert_fields(table) if isinstance(table, CellTable) else []
+        options = f"FORMAT csv, DELIMITER '{delimiter}', HEADER false, PREFIX {literal(header)}, SUFFIX '\n'"
+        database.copy(f"SELECT {', '.join(fields + added)} FROM {rows}", path, f"{options}, COMPRESSION none")
+        _encode(path, table)
+    elif isinstance(table, CellTable) and table.stored:
+        from kentroid.tables.parquet import write_with_columns
+
+        write_with_columns(path, table.stored, database.arrow(f"SELECT {', '.join(added)} FROM results"))
+    else:
+        fields = [f"c{j} AS {identifier(name)}" for j, name in enumerate(own)]
+        database.copy(f"SELECT {', '.join(fields + added)} FROM {rows}", path, "FORMAT parquet")
     return tuple(
         f"The input keeps its own column {wanted!r}; the new one is {name!r}."
         for wanted, name in zip(results, names, strict=True)
@@ -91,14 +86,27 @@ def write_labels(
     )
 
 
-def write_centers(path: Path, columns: Sequence[str], centers: np.ndarray, sizes: np.ndarray) -> None:
-    """Write a CSV file of `centers`, which are in the user's own units."""
-    cluster, size = _free_names(("cluster", "size"), columns)
-    header = _line(map(_inert, (cluster, size, *columns)))
-    with path.open("w", encoding="utf-8" if header.isascii() else "utf-8-sig", newline="") as file:
-        file.write(header)
+def write_centers(
+    path: Path, table: Table, columns: Sequence[str], centers: np.ndarray, sizes: np.ndarray
+) -> None:
+    """Write a CSV file of `centers`, which are in the units of these `columns` of the table."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(_header(table, (*_free_names(("cluster", "size"), columns), *columns)))
         for label, center in enumerate(centers.tolist()):
             file.write(_line([label, int(sizes[label]), *(f"{value:.15g}" for value in center)]))
+    _encode(path, table)
+
+
+def _encode(path: Path, table: Table) -> None:
+    """Turn a UTF-8 file into the table's encoding, so that a wrong guess at it changes no byte of a cell."""
+    if table.encoding != "utf-8":
+        data = path.read_bytes()
+        if table.encoding or not data.isascii():  # Excel reads UTF-8 only after a byte-order mark
+            path.write_bytes(data.decode().encode(table.encoding or "utf-8-sig"))
+
+
+def _header(table: Table, names: Iterable[str], delimiter: str = ",") -> str:
+    return _line((_inert(table.typed_names.get(name, name)) for name in names), delimiter)
 
 
 def _spread(values: np.ndarray, usable: np.ndarray, gap: float) -> np.ndarray:
@@ -141,14 +149,3 @@ def _inert_fields(table: CellTable) -> list[str]:
         f"if({is_formula(f'c{j}::VARCHAR')}, '''', '') || c{j}::VARCHAR" if j in risky else f"c{j}"
         for j in columns
     ]
-
-
-def _needs_bom(table: Table) -> bool:
-    """Excel reads UTF-8 only after a byte-order mark, which other programs may not expect."""
-    if not (isinstance(table, CellTable) and table.needs_bom):
-        return False
-    if not "".join(table.names).isascii():
-        return True
-    texts = [j for j in range(len(table.names)) if j not in table.plain]
-    wide = "strlen(typed) > length(typed)"
-    return bool(texts and table.database.rows(f"SELECT 1 FROM {stacked(texts)} WHERE {wide} LIMIT 1"))
