@@ -24,6 +24,7 @@ from kentroid.tables.spelling import is_number
 from kentroid.tables.wording import counted, quoted
 
 _JSON_START = re.compile(r"""\s*(\{\s*["']|\[\s*([-+0-9.\[{"']|null|NaN|true|false))""")
+_MAX_MESS = 0.5  # the default, 0.2, rejects most Cyrillic tables; binary data still fails at 1
 _HEAD_CHARACTERS = 200_000
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
@@ -74,7 +75,8 @@ def read_text(data: bytes, path: Path | None, source: str, options: ReadOptions)
 def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     """The text, and the name of the codec that writes it back as it came."""
     if encoding is None:
-        match = from_bytes(data, preemptive_behaviour=False).best()  # a cell may say "encoding: latin-1"
+        # Not preemptive, since a cell may say "encoding: latin-1".
+        match = from_bytes(data, threshold=_MAX_MESS, preemptive_behaviour=False).best()
         if match is None:
             raise ValueError("It is neither a known format nor text. If it is text, give its --encoding.")
         text, encoding = str(match), match.encoding
