@@ -46,7 +46,7 @@ def test_options_reach_the_cells_of_the_wine_study(kentroid, options, correct):
 
 
 def test_medoids_are_shown_as_the_users_own_rows(kentroid, read_rows):
-    summary = kentroid("fit shops.csv -k 3 --medoids --no-report -o out").out
+    summary = kentroid("fit shops.csv -k 3 --medoids --label shop_id --no-report -o out").out
     shops = read_rows("shops.csv")
     numbers = kentroid.fit("shops.csv -k 3 --medoids")["medoid_rows"]
     for number, center in zip(numbers, read_rows("out/centers.csv"), strict=True):
@@ -185,6 +185,37 @@ def test_predict_warns_of_a_file_in_other_units(kentroid):
 def test_the_report_identifies_a_row_without_its_contact_details(kentroid):
     rows = "".join(f"{i + 1},Name {i},770090{i:04},p{i}@example.org,{i % 2 * 90 + i}.5\n" for i in range(12))
     Path("people.csv").write_text("id,name,phone,email,spend\n" + rows)
-    kentroid("fit people.csv -k 2 -o out")
+    kentroid("fit people.csv -k 2 --label name -o out")
     page = Path("out/report.html").read_text()
     assert ("Name " in page, "770090" in page, "example.org" in page) == (True, False, False)
+
+
+@pytest.mark.parametrize("clutter", ["-1", "Noise"])
+def test_trimmed_clutter_counts_as_right(kentroid, clutter):
+    with Path("shops.csv").open("a") as file:
+        file.write(f"0061,{clutter},300,20\n0062,{clutter},700,20\n")
+    assert kentroid.fit("shops.csv -k 3 --truth kind --trim 0.033")["accuracy"] == 1
+
+
+def test_only_ignore_drops_a_text_column_from_the_report(kentroid):
+    kentroid("fit shops.csv -k 3 --columns sales -o out")
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert ("<h3>kind</h3>" in page, "<h3>staff</h3>" in page) == (True, False)
+    kentroid("fit shops.csv -k 3 --columns sales --ignore kind -o out")
+    assert "<h3>kind</h3>" not in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_silhouettes_of_thousands_of_clusters_are_estimated_from_few_rows(kentroid, monkeypatch):
+    from kentroid.metrics import silhouette_score
+    from kentroid.selection import silhouette
+
+    def mean_distances(rows, groups, wanted, *more, measure=silhouette._mean_distances):
+        pairs.append(len(wanted) * len(groups.order))
+        return measure(rows, groups, wanted, *more)
+
+    pairs, X = [], np.random.default_rng(0).normal(size=(16_000, 2))
+    np.save("points.npy", X)
+    monkeypatch.setattr(silhouette, "_mean_distances", mean_distances)
+    record = kentroid.fit("points.npy -k 12000 --init first")
+    assert 0 < max(pairs) < len(X) ** 2 / 4
+    assert record["silhouette"] == pytest.approx(silhouette_score(X, np.load("out/labels.npy")), abs=0.02)

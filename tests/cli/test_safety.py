@@ -148,3 +148,37 @@ def test_the_output_path_need_not_be_utf8(kentroid, read_rows):
     folder = os.fsdecode(b"caf\xe9")
     kentroid("fit shops.csv -k 3 --no-report -o", folder)
     assert len(read_rows(Path(folder, "labels.csv"))) == 60
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "centers.csv", "model.npz", "report.html"])
+@pytest.mark.parametrize("opened", ["before the fit", "at the last moment"])
+def test_a_result_that_is_open_elsewhere_leaves_all_the_old_ones(kentroid, monkeypatch, name, opened):
+    def replace(source, target, replace=os.replace):
+        """As on Windows, where an open file can be neither renamed nor replaced."""
+        if name in (Path(source).name, Path(target).name) and (
+            opened == "before the fit" or source != target
+        ):
+            raise PermissionError(13, "Access is denied", str(source))
+        replace(source, target)
+
+    monkeypatch.setattr("kentroid.report.page.render_report", lambda _: "a page")
+    kentroid("fit shops.csv -k 3 -o out")
+    before = contents("[!.]*")
+    monkeypatch.setattr(os, "replace", replace)
+    assert name in kentroid.refusal(REFIT)
+    assert contents("[!.]*") == before
+    assert not contents(".p*")
+
+
+def test_old_and_new_results_never_stand_side_by_side(tmp_path, monkeypatch):
+    def replace(source, target, replace=os.replace):
+        replace(source, target)
+        states.append({file.read_text() for file in tmp_path.glob("[abc]")})
+
+    states = []
+    monkeypatch.setattr(os, "replace", replace)
+    for text, names in (("old", "abc"), ("new", "ab")):
+        with output_folder(tmp_path, []) as folder:
+            folder.write(dict.fromkeys(names, lambda path, text=text: path.write_text(text)), outdated="c")
+    assert {"old", "new"} not in states
+    assert states[-1] == {"new"}

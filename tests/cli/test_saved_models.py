@@ -43,6 +43,8 @@ def test_predict_takes_a_model_from_python_by_position(kentroid):
         ("predict out shops.csv -o wine.csv", "did not write it"),
         ("export out -o out/model.npz", "an input"),
         ("export out -o m.h --prefix 1st", "prefix"),
+        ("export out -o m.sql", "as .sql"),
+        ("export out -o m.JSON", "ends in .h"),
         ("export absent.npz -o m.h", "absent.npz: No such file"),
     ],
 )

@@ -1,10 +1,12 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from kentroid import load
+from kentroid import __version__, load
 
 folder_input = pytest.importorskip("kentroid.cli.folder_input")
 
@@ -80,17 +82,20 @@ def test_bad_input_gets_one_message_and_leaves_nothing(kentroid, client):
     assert not Path("shops-clusters").exists()
 
 
-def test_local_starts_workers_that_listen_on_loopback_only(kentroid, monkeypatch):
+def test_local_opens_no_port(kentroid, monkeypatch):
     import psutil
 
     from kentroid.cli import distributed
 
-    listening = {}
+    def sockets():
+        processes = (psutil.Process(), *psutil.Process().children(recursive=True))
+        found = (socket for process in processes for socket in process.net_connections("all"))
+        return {socket.laddr for socket in found if socket.status == "LISTEN"}
+
+    before, opened = sockets(), []
 
     def read_folder(*arguments):
-        for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
-            hosts = {socket.laddr.ip for socket in process.net_connections() if socket.status == "LISTEN"}
-            listening.update({process.pid: hosts} if hosts else {})
+        opened.append(sockets() - before)
         return folder_input.read_folder(*arguments)
 
     monkeypatch.setattr(distributed, "read_folder", read_folder)
@@ -99,5 +104,39 @@ def test_local_starts_workers_that_listen_on_loopback_only(kentroid, monkeypatch
         "4 clusters in shops (3,000 rows"
         in kentroid("fit shops -k 4 --no-report --threads 1 --scheduler local").out
     )
-    assert len(listening) > 1
-    assert set.union(*listening.values()) == {"127.0.0.1"}
+    assert opened == [set()]
+
+
+def test_another_version_on_a_worker_gets_one_message(kentroid, client):
+    def set_version(version):
+        import kentroid
+
+        kentroid.__version__ = version
+
+    write_folder()
+    worker = min(client.nthreads())
+    client.run(set_version, "0.0.1", workers=[worker])
+    try:
+        message = kentroid.refusal(f"fit shops -k 3 --scheduler {client.scheduler.address}")
+    finally:
+        client.run(set_version, __version__)
+    assert f"the worker {worker} has kentroid 0.0.1. Install kentroid {__version__}" in message
+
+
+WITHOUT_KENTROID = """
+import sys
+sys.modules["kentroid"] = None
+from distributed import LocalCluster
+loopback = dict(host="127.0.0.1", protocol="tcp://", dashboard_address="127.0.0.1:0")
+with LocalCluster(n_workers=1, processes=False, **loopback) as cluster:
+    print(cluster.scheduler_address, flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_a_scheduler_without_kentroid_gets_one_message(kentroid):
+    write_folder()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", WITHOUT_KENTROID], **pipes) as cluster:
+        message = kentroid.refusal(f"fit shops -k 3 --scheduler {cluster.stdout.readline()}")
+    assert "the scheduler has no kentroid" in message

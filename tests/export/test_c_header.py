@@ -158,3 +158,26 @@ def test_refusals_write_nothing(tmp_path, changes, options, message):
     with pytest.raises(ValueError, match=message):
         write_header(replace(plain_model(), **changes), tmp_path / "m.h", **options)
     assert not list(tmp_path.iterdir())
+
+
+@needs("gcc")
+@pytest.mark.parametrize("precision", ["float", "double"])
+@pytest.mark.parametrize(
+    ("flags", "fails"),
+    [
+        ("-O3 -ffp-contract=fast", 0),
+        ("-O0 -funsafe-math-optimizations", 1),
+        ("-O2 -funsafe-math-optimizations -U__ASSOCIATIVE_MATH__", 1),  # as a compiler that does not say so
+    ],
+)
+def test_the_self_test_fails_if_sums_may_be_reordered(tmp_path, precision, flags, fails):
+    write_header(plain_model(), tmp_path / "m.h", precision=precision)
+    main = f'#include "m.h"\nint main(void) {{ return (m_self_test() > 0) != {fails}; }}\n'
+    run("gcc", *flags.split(), "-xc", "-", "-lm", data=main.encode(), cwd=tmp_path)
+    run(tmp_path / "a.out")
+
+
+def test_a_header_is_not_written_under_the_name_of_another_format(tmp_path):
+    with pytest.raises(ValueError, match=r"as \.sql"):
+        write_header(plain_model(), tmp_path / "m.sql")
+    assert not list(tmp_path.iterdir())

@@ -38,3 +38,13 @@ def test_many_classes_need_no_square_table():
 def test_wrong_shapes_are_refused(truth, labels, message):
     with pytest.raises(ValueError, match=message):
         matched_accuracy(truth, labels)
+
+
+@pytest.mark.parametrize("truth", [[0, 1, -1], [0.0, 1.0, -1.0], ["a", "b", "-1"], ["a", "b", "noise"]])
+def test_clutter_in_no_cluster_is_right(truth):
+    assert matched_accuracy(truth, [1, 0, -1]) == 1
+
+
+def test_the_class_minus_one_is_matched_only_once():
+    assert matched_accuracy([-1, -1, 1], [0, 0, 1]) == 1
+    assert matched_accuracy([-1, -1, -1, 1], [0, 0, -1, 1]) == 0.75

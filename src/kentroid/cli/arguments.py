@@ -28,6 +28,7 @@ _SUMMARIES = {
     "export": "write a saved model as one C99 header",
 }
 _FILE_HELP = "CSV, TSV or other text, .xlsx, Parquet, .npy or .mat; - reads standard input"
+_NAMES: dict[str, Any] = {"type": values.names, "action": "extend", "default": [], "metavar": "A,B"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -80,6 +81,11 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, metavar="DIR", help="the folder for the results (default: NAME-clusters)"
     )
     add("--no-report", dest="report", action="store_false", help="do not write report.html")
+    add(
+        "--label",
+        **_NAMES,
+        help="show these columns beside example rows in the report and summary (default: row numbers alone)",
+    )
     _add_json(parser)
     _add_columns(parser)
 
@@ -164,6 +170,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(label=[])
     add = parser.add_argument
     add("file", metavar="FILE", help=_FILE_HELP)
     add("-k", type=values.whole_number(1), required=True, metavar="N", help="the number of clusters")
@@ -197,13 +204,12 @@ def _export(parser: argparse.ArgumentParser) -> None:
 
 def _add_columns(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("columns").add_argument
-    listed: dict[str, Any] = {"type": values.names, "action": "extend", "default": [], "metavar": "A,B"}
     add(
         "--columns",
-        **listed,
+        **_NAMES,
         help="cluster on these (default: all but text, date, constant, empty and ID columns)",
     )
-    add("--ignore", **listed, help="leave these out")
+    add("--ignore", **_NAMES, help="leave these out")
     add("--truth", metavar="COLUMN", help="known classes: left out, and used to score the clusters")
     _add_choice(
         add,
@@ -211,8 +217,8 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
         ("standard", "robust", "none"),
         "robust uses the median and quartiles (default: standard for tables, none for arrays)",
     )
-    add("--log", **listed, help="take the logarithm of these, which span decades")
-    add("--angle", **listed, help="degrees that wrap, so that 359 lies beside 1")
+    add("--log", **_NAMES, help="take the logarithm of these, which span decades")
+    add("--angle", **_NAMES, help="degrees that wrap, so that 359 lies beside 1")
     add(
         "--unit",
         type=values.units,

@@ -6,22 +6,28 @@ from itertools import islice
 import numpy as np
 
 from kentroid.cli.inputs import Data
+from kentroid.cli.privacy import count_categories, is_personal, without_cells
 from kentroid.cli.results import Results
-from kentroid.cli.steps import cautions, steps_taken
+from kentroid.cli.steps import steps_taken
 from kentroid.fitting.options import Options
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
 from kentroid.report.findings import Example, Findings, Sample
 from kentroid.report.plots import MAX_POINTS
 from kentroid.report.profiles import Split, split_categories
 from kentroid.report.style import MAX_CLUSTERS_SHOWN
+from kentroid.rows.protocol import Rows
 from kentroid.rows.sources import as_rows
-from kentroid.selection.accuracy import matched_accuracy
+from kentroid.selection.accuracy import CLUTTER, is_clutter, matched_accuracy
 from kentroid.selection.choice import Choice
 from kentroid.selection.silhouette import silhouette_samples
 from kentroid.selection.strata import members_by_cluster, stratified_sample
+from kentroid.tables.spelling import is_missing, is_number
+from kentroid.tables.table import Table
 
 _MAX_SAMPLE_CELLS = 2_000_000
 _LEAST_SAMPLE_ROWS = 500
+_MAX_SILHOUETTE_PAIRS = 2 * MAX_POINTS**2  # more than the sample has, unless clusters are thousands
+_HEAD_ROWS = 200  # that tell text from numbers in a column which --columns left unread
 _MAX_SPLITS = 8
 _MAX_EXAMPLE_COLUMNS = 30
 _UNUSUAL_ROWS = 10
@@ -36,13 +42,15 @@ def describe(
     warnings: Sequence[str],
     n_jobs: int | None,
 ) -> Findings:
-    example_columns = _example_columns(data)
+    measurements = data.features.columns[:_MAX_EXAMPLE_COLUMNS]
+    label_columns = tuple(name for name in data.label_columns if name not in measurements)
     typical = _typical_rows(model, results)
-    examples = _examples(data, results, np.r_[typical, _unusual_rows(results)], example_columns)
+    examples = _examples(data, results, np.r_[typical, _unusual_rows(results)], label_columns)
     accuracy = None
     if data.truth is not None:
         known = data.truth >= 0
-        accuracy = float(matched_accuracy(data.truth[known], results.labels[known]))
+        truth = np.where(is_clutter(data.classes)[data.truth], CLUTTER, data.truth)
+        accuracy = float(matched_accuracy(truth[known], results.labels[known]))
     return Findings(
         source=data.table.source,
         n_rows=data.table.n_rows,
@@ -55,9 +63,9 @@ def describe(
         truth=data.truth_name,
         accuracy=accuracy,
         steps=tuple(steps_taken(data, options, model)),
-        warnings=(*data.features.warnings, *warnings, *cautions(data, options, model)),
+        warnings=without_cells(warnings, data.table.names),
         splits=tuple(islice(_splits(data, results.labels, model.k), _MAX_SPLITS)),
-        example_columns=example_columns,
+        example_columns=(*label_columns, *measurements),
         typical=examples[: len(typical)],
         unusual=examples[len(typical) :],
     )
@@ -70,29 +78,45 @@ def _sample(points: np.ndarray, labels: np.ndarray, metric: str, n_jobs: int | N
     clustered = labels[labels >= 0]
     silhouettes = None
     if 1 < len(np.unique(clustered)) < len(clustered):
-        silhouettes = np.nan_to_num(silhouette_samples(as_rows(points, metric=metric, n_jobs=n_jobs), labels))
+        silhouettes = _silhouettes(as_rows(points, metric=metric, n_jobs=n_jobs), labels, weights)
     return Sample(points.astype(np.float64), labels, weights, silhouettes)
 
 
+def _silhouettes(rows: Rows, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of the clusters that the report does not show, only some rows are measured. The rest get their mean."""
+    unshown = np.random.default_rng(0).permutation(np.flatnonzero(labels >= MAX_CLUSTERS_SHOWN))
+    drawn, skipped = np.split(unshown, [max(_LEAST_SAMPLE_ROWS, _MAX_SILHOUETTE_PAIRS // len(labels))])
+    values = np.nan_to_num(silhouette_samples(rows, labels, skip=skipped))
+    if len(skipped):
+        values[skipped] = np.average(values[drawn], weights=weights[drawn])
+    return values
+
+
 def _splits(data: Data, labels: np.ndarray, k: int) -> Iterator[Split]:
-    """The truth first, then the text columns whose values repeat: names and remarks tell nothing."""
-    text = [column.name for column in data.features.left_out if column.kind == "text"]
-    for name in text if data.truth_name is None else [data.truth_name, *text]:
+    """The truth first, then the text columns that hold categories."""
+    truth = [] if data.truth_name is None else [data.truth_name]
+    for name in (*truth, *_text_columns(data)):
         codes, values = data.table.categories(name)
-        if name == data.truth_name or 1 < len(values) <= len(codes) / 2:
-            yield split_categories(name, codes[data.features.usable], values, labels, k)
+        if name not in truth and not 1 < len(values) <= len(codes) / 2:
+            continue
+        shown = len(values) if name in (*truth, *data.label_columns) else count_categories(codes)
+        if name in data.label_columns or (shown and not is_personal(name, values[:shown])):
+            yield split_categories(name, codes[data.features.usable], values, labels, k, shown)
 
 
-def _example_columns(data: Data) -> tuple[str, ...]:
-    """One column of each kind that identifies a row, then the measurements.
-
-    The report is handed on, so it holds no more of a person's details than that, and no ignored column.
-    """
-    telling: dict[str, str] = {}
+def _text_columns(data: Data) -> Iterator[str]:
     for column in data.features.left_out:
-        if column.kind in ("id", "text", "truth", "date"):
-            telling.setdefault(column.kind, column.name)
-    return (*telling.values(), *data.features.columns)[:_MAX_EXAMPLE_COLUMNS]
+        unread = column.kind == "unnamed" or (column.kind == "ignored" and column.name in data.label_columns)
+        if column.kind == "text" or (unread and _starts_with_text(data.table, column.name)):
+            yield column.name
+
+
+def _starts_with_text(table: Table, name: str) -> bool:
+    if table.format == "array":
+        return False
+    head = table.cells(range(min(table.n_rows, _HEAD_ROWS)), [name])
+    cells = [cell for (cell,) in head if not is_missing(cell)]
+    return 2 * sum(map(is_number, cells)) <= len(cells)
 
 
 def _typical_rows(model: Model, results: Results) -> np.ndarray:
@@ -122,10 +146,13 @@ def _smallest(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _examples(
-    data: Data, results: Results, picked: np.ndarray, columns: Sequence[str]
+    data: Data, results: Results, picked: np.ndarray, label_columns: Sequence[str]
 ) -> tuple[Example, ...]:
+    """Measurements are shown as read and to six digits, as a cell may hold a remark or a misread ID."""
     rows = np.flatnonzero(data.features.usable)[picked].tolist()
-    return tuple(
-        Example(row + 1, int(results.labels[index]), float(results.scores[index]), cells)
-        for index, row, cells in zip(picked, rows, data.table.cells(rows, columns), strict=True)
-    )
+    examples = []
+    for index, row, cells in zip(picked, rows, data.table.cells(rows, label_columns), strict=True):
+        values = data.features.values[index, :_MAX_EXAMPLE_COLUMNS].tolist()
+        cells += tuple("" if np.isnan(value) else f"{value:g}" for value in values)
+        examples.append(Example(row + 1, int(results.labels[index]), float(results.scores[index]), cells))
+    return tuple(examples)

@@ -22,6 +22,7 @@ from kentroid.cli.outputs import output_folder
 from kentroid.cli.results import measure
 from kentroid.cli.scheduler import connected
 from kentroid.cli.status import showing_status, warn
+from kentroid.cli.steps import cautions
 from kentroid.cli.summary import fit_record, print_summary
 from kentroid.cli.values import MODEL_NAME
 from kentroid.fitting.fit import fit
@@ -70,7 +71,8 @@ def run(arguments: Namespace) -> None:
 
         status("describing the clusters")
         results = measure(model, as_rows(data.points, metric=options.metric, n_jobs=arguments.threads))
-        findings = describe(data, options, model, fitted.choice, results, status.warnings, arguments.threads)
+        warnings = [*data.features.warnings, *status.warnings, *cautions(data, options, model)]
+        findings = describe(data, options, model, fitted.choice, results, warnings, arguments.threads)
         findings = _for_all_rows(findings, folder, labelled)
         status("writing")
         page = partial(report_page, findings) if arguments.report else None
@@ -80,7 +82,7 @@ def run(arguments: Namespace) -> None:
             (path / LABELS_NAME / name).parent.mkdir(parents=True, exist_ok=True)
             writers[f"{LABELS_NAME}/{name}"] = partial(os.replace, part)
         output.write(writers, outdated={REPORT_NAME, *earlier} - writers.keys())
-    warn([*findings.warnings, *dict.fromkeys(note for each in labelled for note in each.notes)])
+    warn([*warnings, *dict.fromkeys(note for each in labelled for note in each.notes)])
     if arguments.json:
         print(json.dumps(fit_record(findings, data, written), allow_nan=False))
     else:

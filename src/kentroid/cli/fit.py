@@ -17,6 +17,7 @@ from kentroid.cli.inputs import Data, prepare, read_input, require_rows
 from kentroid.cli.outputs import OutputFolder, output_folder
 from kentroid.cli.results import Results, measure
 from kentroid.cli.status import showing_status, warn
+from kentroid.cli.steps import cautions
 from kentroid.cli.summary import fit_record, print_summary
 from kentroid.cli.values import MODEL_NAME
 from kentroid.export.model_file import save_model
@@ -57,10 +58,11 @@ def run(arguments: Namespace) -> None:
         results = measure(model, rows)
 
         status("describing the clusters")
-        findings = describe(data, options, model, fitted.choice, results, status.warnings, arguments.threads)
+        warnings = [*data.features.warnings, *status.warnings, *cautions(data, options, model)]
+        findings = describe(data, options, model, fitted.choice, results, warnings, arguments.threads)
         status("writing")
         files, notes = _write(folder, arguments.report, data, options, results, findings)
-    warn([*findings.warnings, *notes])
+    warn([*warnings, *notes])
     if arguments.json:
         print(json.dumps(fit_record(findings, data, files), allow_nan=False))
     else:

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class Data:
     points: np.ndarray  # the prepared rows of `features.values`
     truth_name: str | None
     truth: np.ndarray | None  # a class for each of `points`, -1 where it is not known
+    classes: tuple[str, ...]  # the text of each class
+    label_columns: tuple[str, ...]  # those that --label names
 
 
 def read_input(arguments: Namespace) -> Table:
@@ -36,9 +38,17 @@ def prepare(table: Table, arguments: Namespace) -> Data:
     units = {table.find(name): size for name, size in arguments.unit}
     named = [*log, *angle, *units]
     truth_name = None if arguments.truth is None else table.find(arguments.truth)
+    label_columns = tuple(dict.fromkeys(map(table.find, arguments.label)))
+    only_labels = set(label_columns) - {*named, *map(table.find, arguments.columns)}
+    ignore = [*arguments.ignore, *only_labels]
     features = choose_columns(
-        table, columns=arguments.columns or None, ignore=arguments.ignore, truth=truth_name, keep=named
+        table, columns=arguments.columns or None, ignore=ignore, truth=truth_name, keep=named
     )
+    left_out = (
+        replace(column, reason="named by --label") if column.name in only_labels else column
+        for column in features.left_out
+    )
+    features = replace(features, left_out=tuple(left_out))
     scale = arguments.scale or table.default_scale
     preparation = None
     if table.format != "array" or scale != "none" or named or features.missing.any():
@@ -51,13 +61,14 @@ def prepare(table: Table, arguments: Namespace) -> Data:
             unit=units,
             n_jobs=arguments.threads,
         )
-    truth = None
+    truth, classes = None, tuple[str, ...]()
     if truth_name is not None:
-        truth = table.categories(truth_name)[0][features.usable]
+        codes, classes = table.categories(truth_name)
+        truth = codes[features.usable]
         if not (truth >= 0).any():
             raise ValueError(f"The --truth column {truth_name!r} has no values.")
     points = prepared_points(features, preparation, arguments.threads)
-    return Data(table, features, scale, units, preparation, points, truth_name, truth)
+    return Data(table, features, scale, units, preparation, points, truth_name, truth, classes, label_columns)
 
 
 def prepared_points(

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from kentroid.export.atomic import replacing, write_text
+from kentroid.export.atomic import flush, replace_together, scratch_for, write_text
 
 MANIFEST = ".kentroid-manifest.json"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
@@ -44,6 +44,16 @@ def output_folder(
         raise
 
 
+def _check_not_open(path: Path) -> None:
+    """Windows refuses to rename a file that a program has open, even to its own name."""
+    try:
+        os.replace(path, path)
+    except PermissionError as error:
+        raise ValueError(
+            f"Cannot replace {path}: {error.strerror}. Close it if it is open, or give another -o."
+        ) from None
+
+
 class OutputFolder:
     def __init__(self, path: Path, inputs: Iterable[str | Path], is_own: Callable[[Path], bool]) -> None:
         self.path, self._is_own = path, is_own
@@ -62,6 +72,7 @@ class OutputFolder:
                     raise ValueError(
                         f"Will not overwrite {target}: {objection}. Move it, or give another -o."
                     )
+                _check_not_open(target)
                 present[name] = self._digest(target)
         return present
 
@@ -86,23 +97,25 @@ class OutputFolder:
         """
         self.check(writers)
         self._remove_abandoned()
-        with ExitStack() as renames, ThreadPoolExecutor(1) as pool:
-            digests = {}
+        with ExitStack() as cleanup, ThreadPoolExecutor(1) as pool:
+            scratches, digests = {}, {}
             for name, write in writers.items():
-                scratch = renames.enter_context(replacing(self.path / name))
+                scratch = scratches[self.path / name] = cleanup.enter_context(scratch_for(self.path / name))
                 write(scratch)
                 digest = pool.submit(self._digest, scratch)  # while the disk is busy
-                with scratch.open("rb+") as file:  # a full disk must show before the first rename
-                    os.fsync(file.fileno())
+                flush(scratch)
                 digests[name] = [digest.result()]
-            # Old and new are both listed, so that after a kill between two renames all are still known.
+            # Old and new are both listed, so that the files are known whether or not the renames happen.
             for name, earlier in self.check(writers).items():
                 digests[name].append(earlier)
-            write_text(self.path / MANIFEST, json.dumps(self._manifest() | digests, indent=1))
-        manifest = self._manifest()
-        for name in manifest.keys() & outdated:
-            if (stale := self.path / name).exists() and not self._objection(stale, manifest[name]):
-                stale.unlink()
+            manifest = self._manifest()
+            stale = [
+                path
+                for name in manifest.keys() & outdated
+                if (path := self.path / name).exists() and not self._objection(path, manifest[name])
+            ]
+            write_text(self.path / MANIFEST, json.dumps(manifest | digests, indent=1))
+            pool.submit(replace_together, scratches, stale).result()  # Ctrl-C reaches only the main thread
 
     def _manifest(self) -> dict[str, list[str]]:
         try:

@@ -1,42 +1,33 @@
 """The Dask cluster that `--scheduler` names."""
 
 import logging
-import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import dask
-from distributed import Client, KilledWorker, LocalCluster
+from distributed import Client, KilledWorker, Scheduler, SpecCluster, Worker
+from distributed.comm import inproc
+from distributed.system import MEMORY_LIMIT
 
-_LOOPBACK = "127.0.0.1"
-_PATIENCE_SECONDS = 20
+from kentroid import __version__
+
+_CONNECT_SECONDS = 20
+_FIRST_WORKER_SECONDS = 120  # a cluster that scales on demand needs time to start one
 
 
 @contextmanager
-def connected(address: str, processes: int | None) -> Iterator[None]:
-    """Run Dask's work on that cluster. "local" starts one, which no other machine can reach."""
-    logging.disable(logging.CRITICAL)  # a task's error comes back as an exception, and is told once
+def connected(address: str, threads: int | None) -> Iterator[None]:
+    """Run Dask's work on the cluster at `address`, or for "local" on `threads` of this process."""
+    logging.disable(logging.CRITICAL)  # a task's error comes back as an exception, and is reported once
     with ExitStack() as stack:
         stack.callback(logging.disable, logging.NOTSET)
-        cluster = address
-        if address == "local":
-            cluster = stack.enter_context(
-                LocalCluster(
-                    n_workers=processes or dask.system.CPU_COUNT,
-                    threads_per_worker=1,
-                    host=_LOOPBACK,
-                    dashboard_address=f"{_LOOPBACK}:0",
-                    scheduler_kwargs={"dashboard": False},
-                    silence_logs=logging.CRITICAL,
-                )
-            )
+        cluster = stack.enter_context(_private_cluster(threads)) if address == "local" else address
         try:
-            client = stack.enter_context(Client(cluster, timeout=_PATIENCE_SECONDS))
-            client.wait_for_workers(1, timeout=6 * _PATIENCE_SECONDS)
+            client = stack.enter_context(Client(cluster, timeout=_CONNECT_SECONDS))
+            client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
+            _check_versions(client)
         except (OSError, ValueError) as error:
             raise ValueError(f"Cannot use the Dask scheduler at {address}: {error}") from None
-        if address == "local":
-            client.run(_ignore_ctrl_c)
         try:
             yield
         except KilledWorker as error:
@@ -45,6 +36,45 @@ def connected(address: str, processes: int | None) -> Iterator[None]:
             ) from None
 
 
-def _ignore_ctrl_c() -> None:
-    """It reaches local workers too, but it is for the command to end them."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+class _WithoutHttp:
+    """Dask starts an HTTP server on every node, even with the dashboard off, and has no option to stop it."""
+
+    def start_http_server(self, *_: object, **__: object) -> None:
+        pass
+
+
+class _Scheduler(_WithoutHttp, Scheduler):
+    pass
+
+
+class _Worker(_WithoutHttp, Worker):
+    pass
+
+
+def _private_cluster(threads: int | None) -> SpecCluster:
+    """A cluster that opens no port, since whoever can connect to Dask can run code as its owner.
+
+    One process is enough, as the kernels and DuckDB release the GIL. The worker spills to disk as usual.
+    """
+    inproc.global_manager._ip = "127.0.0.1"  # only a name; to find one, Dask looks up a route to the internet
+    node = {"protocol": "inproc://", "dashboard": False}
+    worker = node | {"nthreads": threads or dask.system.CPU_COUNT, "memory_limit": MEMORY_LIMIT}
+    return SpecCluster(
+        scheduler={"cls": _Scheduler, "options": node}, workers={0: {"cls": _Worker, "options": worker}}
+    )
+
+
+def _check_versions(client: Client) -> None:
+    def installed() -> str:  # nested, so that it is sent by value and runs where kentroid is missing
+        try:
+            import kentroid
+        except ImportError:
+            return "no kentroid"
+        return f"kentroid {kentroid.__version__}"
+
+    workers = {f"the worker {address}": found for address, found in client.run(installed).items()}
+    for node, found in {"the scheduler": client.run_on_scheduler(installed), **workers}.items():
+        if found != f"kentroid {__version__}":
+            raise ValueError(
+                f"{node} has {found}. Install kentroid {__version__} on the scheduler and on every worker."
+            )

@@ -19,6 +19,7 @@ from kentroid.model.preparation import DEGREES_PER_RADIAN
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
 
 MAX_CENTER_VALUES = 4_000_000
+_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".c", ".cc", ".cpp", ".inc", "")
 _LINE_LENGTH = 110
 
 
@@ -35,6 +36,8 @@ def write_header(
     Every name in it starts with `prefix`, by default the file's name. The `precision` "auto" means
     float, unless float cannot hold the model's rows well enough to label them.
     """
+    if (suffix := Path(path).suffix).lower() not in _SUFFIXES:
+        raise ValueError(f"Cannot export a model as {suffix}. For a C header, give a name that ends in .h.")
     if model.metric == "precomputed":
         raise ValueError("A model of precomputed distances has no centres to export to C.")
     if model.centers.size > MAX_CENTER_VALUES:

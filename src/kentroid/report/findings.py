@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from kentroid.report.numbers import counted
+from kentroid.report.plots import MAX_POINTS
 from kentroid.report.profiles import Profile, Split, cluster_means, profile_clusters
 from kentroid.report.style import shorten
 
@@ -75,7 +76,7 @@ class Findings:
 
     @property
     def is_sampled(self) -> bool:
-        return bool((self.sample.weights != 1).any())
+        return bool((self.sample.weights != 1).any()) or len(self.sample.labels) > MAX_POINTS
 
     @cached_property
     def profile(self) -> Profile:

@@ -109,16 +109,20 @@ class Split:
 
 
 def split_categories(
-    name: str, codes: np.ndarray, values: Sequence[str], labels: np.ndarray, k: int
+    name: str, codes: np.ndarray, values: Sequence[str], labels: np.ndarray, k: int, named: int | None = None
 ) -> Split:
-    """Count `codes`, which index `values` (commonest first) or are -1, by cluster. Rare values are pooled."""
-    shown = len(values) if len(values) <= _MAX_CATEGORIES + 1 else _MAX_CATEGORIES
+    """Count `codes`, which index `values` (commonest first) or are -1, by cluster.
+
+    Rare values are pooled, and only the first `named` values ever appear by name.
+    """
+    names = values[:named]
+    shown = len(names) if len(names) <= _MAX_CATEGORIES + 1 else _MAX_CATEGORIES
     headings = (*values[:shown], f"({len(values) - shown:,} others)", "(empty)")
     columns = np.where(codes < 0, shown + 1, np.minimum(codes, shown))
     cells = (labels.astype(np.int64) * len(headings) + columns)[labels >= 0]
     counts = np.bincount(cells, minlength=k * len(headings)).reshape(k, -1)
     used = np.flatnonzero(counts.any(axis=0))
-    commonest = _commonest(codes, values, labels, counts.sum(axis=1)) if shown < len(values) else ()
+    commonest = _commonest(codes, names, labels, counts.sum(axis=1)) if shown < len(names) else ()
     return Split(name, tuple(headings[j] for j in used), counts[:, used], commonest)
 
 
@@ -129,6 +133,6 @@ def _commonest(
     for cluster, members in members_by_cluster(np.where(codes < 0, -1, labels)).items():
         if cluster >= 0:
             found, counts = np.unique(codes[members], return_counts=True)
-            leader = shorten(values[found[counts.argmax()]], 20)
-            texts[cluster] = f"{leader} ({percent(counts.max() / sizes[cluster])})"
+            if (leader := found[counts.argmax()]) < len(values):
+                texts[cluster] = f"{shorten(values[leader], 20)} ({percent(counts.max() / sizes[cluster])})"
     return tuple(texts)

@@ -4,22 +4,39 @@ from typing import Any
 
 import numpy as np
 
+CLUTTER = -1
+"""The label of rows in no cluster, and the class of rows that belong in none."""
+_CLUTTER_NAMES = ("-1", "-1.0", "clutter", "noise", "outlier")
+
 
 def matched_accuracy(truth: Any, labels: Any, *, counts: Any = None) -> float:
     """The share of rows that are right under the best one-to-one matching of clusters to classes.
 
-    Classes may be numbers or text. Rows labelled -1 are in no cluster and count as wrong, as do the rows
-    of clusters or classes that are left over. With `counts`, each entry stands for that many rows.
+    Classes may be numbers or text. Rows labelled -1 are in no cluster, and can only be matched to the class
+    -1, "clutter", "noise" or "outlier". Rows of clusters or classes that are left over count as wrong.
+    With `counts`, each entry stands for that many rows.
     """
     truth, labels = _column(truth, "truth"), _column(labels, "labels")
     if len(truth) != len(labels):
         raise ValueError(f"truth has {len(truth)} rows but labels has {len(labels)}.")
-    clustered = labels != -1
-    if not clustered.any():
-        return 0.0
     counts = np.ones(len(truth), np.int64) if counts is None else _column(counts, "counts")
-    right = _best_matching(_codes(truth[clustered]), _codes(labels[clustered]), counts[clustered])
+
+    def matched(rows: np.ndarray) -> int:
+        return _best_matching(_codes(truth[rows]), _codes(labels[rows]), counts[rows]) if rows.any() else 0
+
+    clustered = labels != CLUTTER
+    right = matched(clustered)
+    if not clustered.all():  # the clutter's class is matched to a cluster or to the label -1, not to both
+        clutter = is_clutter(truth)
+        right = max(right, matched(clustered & ~clutter) + int(counts[clutter & ~clustered].sum()))
     return right / int(counts.sum())
+
+
+def is_clutter(classes: Any) -> np.ndarray:
+    classes = np.asarray(classes)
+    if classes.dtype.kind in "biuf":
+        return classes == CLUTTER
+    return np.array([str(name).strip().lower() in _CLUTTER_NAMES for name in classes.tolist()])
 
 
 def _column(values: Any, name: str) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Silhouettes (Rousseeuw 1987): exact without an n x n matrix, or estimated from a stratified sample."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,12 +27,13 @@ class _Groups(NamedTuple):
     masses: np.ndarray
 
 
-def silhouette_samples(rows: Any, labels: np.ndarray) -> np.ndarray:
+def silhouette_samples(rows: Any, labels: np.ndarray, skip: Sequence[int] | np.ndarray = ()) -> np.ndarray:
     """Each row's silhouette under the rows' metric, with the other rows counted by their weights.
 
     A row alone in its cluster gets 0. One with a negative label or no weight is left out and gets NaN.
+    Dense rows at the indices `skip` count as neighbours, but are not measured themselves and get 0.
     """
-    return _silhouettes(rows, np.arange(rows.n), labels, weights_of(rows), _EXACT)
+    return _silhouettes(rows, np.arange(rows.n), labels, weights_of(rows), _EXACT, skip)
 
 
 def mean_silhouette(rows: Any, labels: np.ndarray, size: int | None, rng: np.random.Generator) -> float:
@@ -48,7 +49,12 @@ def mean_silhouette(rows: Any, labels: np.ndarray, size: int | None, rng: np.ran
 
 
 def _silhouettes(
-    rows: Any, indices: np.ndarray, labels: np.ndarray, weights: np.ndarray, tolerance: float
+    rows: Any,
+    indices: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    tolerance: float,
+    skip: Sequence[int] | np.ndarray = (),
 ) -> np.ndarray:
     counted = np.flatnonzero((labels >= 0) & (weights > 0))
     counted = counted[labels[counted].argsort(kind="stable")]
@@ -60,7 +66,9 @@ def _silhouettes(
         indices[counted], codes, weights, np.append(0, sizes.cumsum()), np.bincount(codes, weights)
     )
     own, other = (
-        _dense_means(rows, groups, tolerance) if isinstance(rows, DenseRows) else _sparse_means(rows, groups)
+        _dense_means(rows, groups, tolerance, skip)
+        if isinstance(rows, DenseRows)
+        else _sparse_means(rows, groups)
     )
     scale = np.maximum(own, other)
     values = np.full(len(labels), np.nan)
@@ -69,9 +77,12 @@ def _silhouettes(
     return values
 
 
-def _dense_means(rows: DenseRows, groups: _Groups, tolerance: float) -> np.ndarray:
+def _dense_means(
+    rows: DenseRows, groups: _Groups, tolerance: float, skip: Sequence[int] | np.ndarray
+) -> np.ndarray:
     """In float32, and again in float64 for the rows whose silhouettes rounding may have blurred."""
-    means, pending = np.empty((2, len(groups.order))), np.arange(len(groups.order))
+    wanted = ~np.isin(groups.order, skip)
+    means, pending = np.zeros((2, len(wanted))), np.flatnonzero(wanted)
     for dtype in (np.float64,) if rows.metric == "precomputed" else (np.float32, np.float64):
         pairwise = Pairwise(rows.data, rows.metric, dtype)
         points = pairwise.points(groups.order)
@@ -83,7 +94,9 @@ def _dense_means(rows: DenseRows, groups: _Groups, tolerance: float) -> np.ndarr
         means[:, pending] = _mean_distances(rows, groups, pending, sums, pairwise.cycles(len(points)))
         if dtype == np.float64:
             break
-        pending = np.flatnonzero(~_is_accurate(rows.metric, points, means / pairwise.unit, tolerance))
+        pending = np.flatnonzero(
+            wanted & ~_is_accurate(rows.metric, points, means / pairwise.unit, tolerance)
+        )
         if not len(pending):
             break
     return means

@@ -22,7 +22,7 @@ _MAX_WARNINGS = 20
 @dataclass(frozen=True)
 class LeftOut:
     name: str
-    kind: str  # "text" | "date" | "constant" | "empty" | "id" | "result" | "truth" | "ignored"
+    kind: str  # "text" | "date" | "constant" | "empty" | "id" | "result" | "truth" | "ignored" | "unnamed"
     reason: str  # a phrase for the user, such as "an ID: it numbers the rows"
 
 
@@ -54,7 +54,7 @@ def choose_columns(
         left[name] = LeftOut(name, "truth", "the true classes")
     if asked:
         unasked = (name for name in table.names if name not in asked and name not in left)
-        left |= {name: LeftOut(name, "ignored", "not named by --columns") for name in unasked}
+        left |= {name: LeftOut(name, "unnamed", "not named by --columns") for name in unasked}
     names = [name for name in asked or table.names if name not in left]
     if not names:
         raise ValueError(f"No column of {table.source} is left after --columns, --ignore and --truth.")
@@ -159,7 +159,7 @@ def _reason_to_leave(
     if 2 * len(values) < n_filled:
         return "empty", f"mostly empty: {len(values):,} of {n_filled:,} rows have a value"
     if values.min() == values.max():
-        return "constant", f"constant: always {values[0]:.15g}"
+        return "constant", f"constant: always {values[0]:g}"
     if roles.holds_dates(column, values):
         return "date", "a date or time"
     j = table.positions[column.name]

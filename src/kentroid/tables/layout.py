@@ -11,7 +11,7 @@ from statistics import median_low
 
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.spelling import CURRENCIES, is_missing, is_number
-from kentroid.tables.wording import counted, listed, quoted
+from kentroid.tables.wording import counted, listed
 
 Row = Sequence[str]
 HEAD_ROWS = 300  # how many rows decide the layout and the delimiter
@@ -87,8 +87,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
 
     notes = []
     if titles := [row for i, row in used.items() if i < top]:
-        start = quoted(" ".join(titles[0]).strip())
-        notes.append(f"Skipped {counted(len(titles), 'line')} above the table, from {start} (--skip).")
+        notes.append(f"Skipped {counted(len(titles), 'line')} above the table (--skip).")
     if not has_header:
         notes.append("There is no header, so the columns are column_1, column_2 and so on (--header).")
         return Layout(("",) * usual_width([rows[top], *below]), top, tuple(notes))
