@@ -1,4 +1,4 @@
-"""What shows only in a process of its own: imports, standard input, and the compiler's notice."""
+"""What shows only in a process of its own: imports and standard input."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numba
 import pytest
 
 from kentroid import __version__
@@ -52,13 +51,6 @@ def test_a_terminal_without_the_letters_of_a_name_still_gets_a_summary(kentroid)
     Path("ages.csv").write_text("年龄\n1\n2.5\n30\n31\n", encoding="utf-8")
     process, _ = command("fit ages.csv -k 2 --no-report", env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert "high ?? (30.5)" in process.stdout
-
-
-def test_compiling_is_announced_once(capsys):
-    with status.showing_status():
-        numba.njit(lambda: 1)()
-        numba.njit(lambda: 2)()
-    assert capsys.readouterr().err.count("compiling") == 1
 
 
 def test_a_log_hears_of_long_work_only(capsys, monkeypatch):

@@ -1,17 +1,14 @@
-"""kentroid as a guest in a process: forks, signals, CPU limits and the compilation cache."""
+"""kentroid as a guest in a process: forks, signals and CPU limits."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import kentroid
 from kentroid.kernels.threads import Threads
 
 
@@ -65,39 +62,3 @@ def test_a_cpu_quota_limits_the_threads():
         "from kentroid.kernels.threads import Threads; print(Threads().count(1e12), Threads(3).count(1e12))"
     )
     assert output(start(code, env=os.environ | {"LOKY_MAX_CPU_COUNT": "1"})) == "1 3"
-
-
-COUNT_COMPILATIONS = """
-import numpy as np
-from kentroid.kernels.jit import on_compile
-from kentroid.rows.sources import as_rows
-with on_compile(lambda: print("compiling")):
-    as_rows(np.ones((3, 2))).check()
-print("done")
-"""
-
-
-@pytest.fixture
-def install(tmp_path):
-    """Options that run a fresh copy of the package."""
-    shutil.copytree(
-        Path(kentroid.__file__).parent, tmp_path / "kentroid", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    return {"env": environment | {"PYTHONPATH": str(tmp_path)}, "cwd": tmp_path}
-
-
-def test_two_cold_starts_fill_a_cache_that_notices_edits(install, tmp_path):
-    for process in [start(COUNT_COMPILATIONS, **install) for _ in range(2)]:
-        assert output(process).endswith("done")
-    assert output(start(COUNT_COMPILATIONS, **install)) == "done"
-    with open(tmp_path / "kentroid" / "kernels" / "simd" / "vector.py", "a") as source:
-        source.write("# edited\n")
-    assert output(start(COUNT_COMPILATIONS, **install)) == "compiling\ndone"
-
-
-def test_nothing_needs_to_be_writable(install, tmp_path):
-    blocked = tmp_path / "kentroid" / "kernels" / "data" / "__pycache__"
-    blocked.touch()  # unlike permissions, a file in the way stops root too
-    install["env"] |= {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked)}
-    assert output(start(COUNT_COMPILATIONS, **install)) == "compiling\ndone"

@@ -8,14 +8,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from kentroid.kernels.jit import on_compile
 from kentroid.report.style import shorten
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 _QUIET_SECONDS = 3.0  # a log hears nothing of work shorter than this, and then a line at this pace at most
-_QUIET_BYTES = 1 << 18  # nor of a smaller file, for which only compiling takes long
+_QUIET_BYTES = 1 << 18  # nor of a smaller file
 
 
 class Status:
@@ -47,9 +46,6 @@ def showing_status(file: str = "-") -> Iterator[Status]:
         bar = stack.enter_context(_spinner()) if sys.stderr.isatty() else None
         caught = stack.enter_context(warnings.catch_warnings(record=True))
         warnings.simplefilter("always", UserWarning)
-        stack.enter_context(
-            on_compile(lambda: say("compiling kernels for this CPU, to be kept for later runs"))
-        )
         yield Status(bar, caught, logs=not is_small)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from kentroid.kernels.data.dense import Dense, read_one, row_factor
 from kentroid.kernels.distances.exact import flags_of, nearest_exact
-from kentroid.kernels.jit import kernel
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, kernel
 from kentroid.kernels.simd.ranking import ALL_LANES
 from kentroid.kernels.simd.vector import (
     WIDTH,
@@ -24,7 +24,7 @@ _TIE = 1 + 1e-10  # distances within this factor may swap with the order of summ
 
 
 @kernel
-def copy_to_panels(data: Dense, panels: np.ndarray) -> None:
+def copy_to_panels(data: Dense, panels: Array3D[np.float64]) -> None:
     for row in range(data.n):
         for f in range(data.d):
             panels[row // WIDTH, f, row % WIDTH] = read_one(data, row, f) * row_factor(data, row)
@@ -32,7 +32,11 @@ def copy_to_panels(data: Dense, panels: np.ndarray) -> None:
 
 @kernel
 def assign_panels(
-    data: Dense, panels: np.ndarray, centers: np.ndarray, arange: np.ndarray, labels: np.ndarray
+    data: Dense,
+    panels: Array3D[np.float64],
+    centers: Array2D[np.float64],
+    arange: Array1D[np.uint32],
+    labels: Array1D[np.int32],
 ) -> int:
     """Brute force over the rows as float64 panels. `labels` is padded to whole vectors."""
     k, d = centers.shape
@@ -60,17 +64,17 @@ def assign_panels(
 @kernel
 def assign_and_count(
     data: Dense,
-    panels: np.ndarray,
-    arange: np.ndarray,
-    weights: np.ndarray,
-    counted: np.ndarray,
-    labels: np.ndarray,
-    anchors: np.ndarray,
-    sums: np.ndarray,
-    queue: np.ndarray,
-    centers: np.ndarray,
-    means: np.ndarray,
-    table: np.ndarray,
+    panels: Array3D[np.float64],
+    arange: Array1D[np.uint32],
+    weights: Array1D[np.float64],
+    counted: Array1D[np.int32],
+    labels: Array1D[np.int32],
+    anchors: Array2D[np.float64],
+    sums: Array3D[np.float64],
+    queue: Array1D[np.uint32],
+    centers: Array2D[np.float64],
+    means: Array2D[np.float64],
+    table: Array2D[np.float64],
 ) -> tuple[int, int, int, int, float]:
     """`assign_panels`, `update` and `summarise` in one call, with all that they return."""
     flags = assign_panels(data, panels, centers, arange, labels)

@@ -27,7 +27,7 @@ from kentroid.kernels.assign.sketch import sketch_panel
 from kentroid.kernels.data.dense import Dense, prefetch_row
 from kentroid.kernels.data.scaling import HUGE, INFINITY, ROUND_DOWN, ROUND_UP, ZERO, Scaling
 from kentroid.kernels.distances.exact import flags_of, squared_distance
-from kentroid.kernels.jit import inline, kernel
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, inline, kernel
 from kentroid.kernels.simd.ranking import ALL_LANES, key_lower, list_lanes
 from kentroid.kernels.simd.vector import (
     WIDTH,
@@ -53,15 +53,15 @@ _HAS_GAPS, _IS_QUANTISED = 1, 2
 class Blocks(NamedTuple):
     """The state of the rows, in sorted order and padded to whole panels with repeats of the last."""
 
-    rows: np.ndarray
-    own: np.ndarray  # their labels
-    upper: np.ndarray
-    row_gaps: np.ndarray  # from a pass without bounds: each row's gap for all centres but its own
-    gaps: np.ndarray  # (blocks, padded k), or empty for a pass without bounds
-    own_drift: np.ndarray  # (blocks,)
-    ready: np.ndarray  # (blocks,): 0 at first, then _HAS_GAPS, then _IS_QUANTISED too
-    quantised: np.ndarray  # the first panels
-    sketches: np.ndarray  # theirs; zeros until first needed
+    rows: Array1D[np.uint32]
+    own: Array1D[np.uint32]  # their labels
+    upper: Array1D[np.float32]
+    row_gaps: Array1D[np.float32]  # from a pass without bounds: each row's gap for all centres but its own
+    gaps: Array2D[np.float32]  # (blocks, padded k), or empty for a pass without bounds
+    own_drift: Array1D[np.float32]  # (blocks,)
+    ready: Array1D[np.uint8]  # (blocks,): 0 at first, then _HAS_GAPS, then _IS_QUANTISED too
+    quantised: Array3D[np.int32]  # the first panels
+    sketches: Array3D[np.int32]  # theirs; zeros until first needed
     block_panels: int
 
 
@@ -134,10 +134,10 @@ def _label_exactly(
 def assign_blocks(
     data: Dense,
     scaling: Scaling,
-    centers: np.ndarray,
+    centers: Array2D[np.float64],
     centers16: Centers16,
     state: Blocks,
-    labels: np.ndarray,
+    labels: Array1D[np.int32],
     first: int,
     last: int,
     scratch: Scratch,

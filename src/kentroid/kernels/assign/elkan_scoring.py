@@ -30,7 +30,7 @@ from kentroid.kernels.data.scaling import (
     less_margin,
     upper_bound_of,
 )
-from kentroid.kernels.jit import inline, kernel, routine
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, inline, kernel, routine
 from kentroid.kernels.simd.ranking import (
     ALL_LANES,
     KEY_POSITIONS,
@@ -62,22 +62,22 @@ class Centers16(NamedTuple):
     full: Quantised
     sketched: Quantised
     basis: Quantised  # empty where there are no sketches
-    drifts: np.ndarray  # (padded k,): since the last pass
-    arange: np.ndarray  # 0, 1, 2, ...
+    drifts: Array1D[np.float32]  # (padded k,): since the last pass
+    arange: Array1D[np.uint32]  # 0, 1, 2, ...
     error: float32  # quantising and sketching move a point by at most this share of its norm
 
 
 class Scratch(NamedTuple):
-    masks: np.ndarray  # for `list_lanes`
-    active: np.ndarray  # the centres to score; a centre's index here is its *place*
-    lower_bounds: np.ndarray  # (places, WIDTH)
-    shortlist: np.ndarray  # the places that the sketches do not rule out,
-    finalists: np.ndarray  # and their centres
-    lanes: np.ndarray  # (WIDTH,) uint32
-    new_gaps: np.ndarray  # (places,)
-    quantised: np.ndarray  # a panel that is not kept,
-    sketches: np.ndarray  # and its sketches
-    exact: np.ndarray  # (WIDTH,) float64
+    masks: Array1D[np.uint32]  # for `list_lanes`
+    active: Array1D[np.uint32]  # the centres to score; a centre's index here is its *place*
+    lower_bounds: Array2D[np.float32]  # (places, WIDTH)
+    shortlist: Array1D[np.uint32]  # the places that the sketches do not rule out,
+    finalists: Array1D[np.uint32]  # and their centres
+    lanes: Array1D[np.uint32]  # (WIDTH,) uint32
+    new_gaps: Array1D[np.float32]  # (places,)
+    quantised: Array3D[np.int32]  # a panel that is not kept,
+    sketches: Array3D[np.int32]  # and its sketches
+    exact: Array1D[np.float64]  # (WIDTH,) float64
     buffers: Buffers
 
 
@@ -121,7 +121,7 @@ def _unpack(panels: np.ndarray, out: Quantised, first: int, count: int) -> None:
 @kernel
 def quantise_centers(
     centers: Dense,
-    previous: np.ndarray,
+    previous: Array2D[np.float64],
     scaling: Scaling,
     centers16: Centers16,
     first: int,

@@ -26,7 +26,7 @@ from kentroid.kernels.data.scaling import (
     upper_bound_of,
 )
 from kentroid.kernels.distances.exact import flags_of, nearest_exact
-from kentroid.kernels.jit import inline, kernel
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, inline, kernel
 from kentroid.kernels.simd.ranking import (
     ALL_LANES,
     KEY_POSITIONS,
@@ -72,16 +72,16 @@ _NORM, _TO_OWN, _GAP, _LIMIT = (_BATCH * line for line in range(4))
 
 
 class Scratch(NamedTuple):
-    stale: np.ndarray  # rows whose gap is no longer positive
-    grouped: np.ndarray  # the same, by label
-    ends: np.ndarray  # where each label's rows end in `grouped`
-    candidates: np.ndarray  # the centres that a batch is compared with
-    rivals: np.ndarray  # those that a near-tie is decided among
-    panels: np.ndarray  # a batch, scaled
-    values: np.ndarray  # four floats for each of its rows
-    nearest: np.ndarray  # and their places in `candidates`
-    point: np.ndarray  # one scaled row or centre
-    masks: np.ndarray  # for `list_lanes`
+    stale: Array1D[np.uint32]  # rows whose gap is no longer positive
+    grouped: Array1D[np.uint32]  # the same, by label
+    ends: Array1D[np.int32]  # where each label's rows end in `grouped`
+    candidates: Array1D[np.uint32]  # the centres that a batch is compared with
+    rivals: Array1D[np.uint32]  # those that a near-tie is decided among
+    panels: Array3D[np.float32]  # a batch, scaled
+    values: Array1D[np.float32]  # four floats for each of its rows
+    nearest: Array1D[np.int32]  # and their places in `candidates`
+    point: Array1D[np.float32]  # one scaled row or centre
+    masks: Array1D[np.uint32]  # for `list_lanes`
 
 
 def make_scratch(rows: int, k: int, d: int) -> Scratch:
@@ -207,10 +207,10 @@ def _scale_batch(
 def assign_rows(
     data: Dense,
     scaling: Scaling,
-    centers: np.ndarray,
+    centers: Array2D[np.float64],
     packed: PackedCenters,
-    labels: np.ndarray,
-    gaps: np.ndarray,
+    labels: Array1D[np.int32],
+    gaps: Array1D[np.float32],
     first_pass: bool,
     scratch: Scratch,
 ) -> tuple[int, int]:

@@ -15,7 +15,7 @@ from kentroid.kernels.data.scaling import (
     less_margin,
     scale_value,
 )
-from kentroid.kernels.jit import kernel, routine
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, kernel, routine
 from kentroid.kernels.simd.ranking import ALL_LANES, list_lanes
 from kentroid.kernels.simd.tile import aligned_zeros, padded
 from kentroid.kernels.simd.vector import WIDTH, bits, fma, load, splat, store
@@ -24,12 +24,14 @@ from kentroid.kernels.simd.vector import WIDTH, bits, fma, load, splat, store
 class PackedCenters(NamedTuple):
     """Scaled centres. Places past the last centre are infinitely far."""
 
-    flat: np.ndarray  # (places, d): -2 c
-    panels: np.ndarray  # the same, as panels
-    norms: np.ndarray  # (places,): |c|^2, less the margin
-    scaled: np.ndarray  # (places, d): c
-    penalties: np.ndarray  # (places,): 0, or the norm of a place that is out of range
-    gap_losses: np.ndarray  # (k,): a centre's drift plus the largest of the others, which its rows' gaps lose
+    flat: Array2D[np.float32]  # (places, d): -2 c
+    panels: Array3D[np.float32]  # the same, as panels
+    norms: Array1D[np.float32]  # (places,): |c|^2, less the margin
+    scaled: Array2D[np.float32]  # (places, d): c
+    penalties: Array1D[np.float32]  # (places,): 0, or the norm of a place that is out of range
+    gap_losses: Array1D[
+        np.float32
+    ]  # (k,): a centre's drift plus the largest of the others, which its rows' gaps lose
     margin: float32
 
 
@@ -42,7 +44,9 @@ def make_centers(k: int, d: int, margin: float32) -> PackedCenters:
 
 
 @kernel
-def scale_centers(centers: Dense, previous: np.ndarray, scaling: Scaling, packed: PackedCenters) -> float:
+def scale_centers(
+    centers: Dense, previous: Array2D[np.float64], scaling: Scaling, packed: PackedCenters
+) -> float:
     """Scale the centres and note how far they have moved. Returns their least squared norm."""
     flat, panels, norms, scaled, penalties, gap_losses, margin = packed
     first = second = ZERO

@@ -8,14 +8,12 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy import float32, int16, int32
 
+from kentroid.kernels.compiler.toolkit import cgutils, intrinsic, ir
 from kentroid.kernels.data.dense import Dense, load_columns, prefetch_row
 from kentroid.kernels.data.scaling import INFINITY, ZERO, Scaling, rounding_margin, scale_row
-from kentroid.kernels.jit import cpu_has, inline, routine
+from kentroid.kernels.jit import Array1D, Array2D, cpu_has, inline, routine
 from kentroid.kernels.simd.tile import (
     HEIGHT,
     aligned_zeros,
@@ -93,18 +91,18 @@ def add_squares(_: Any, pairs: Any, running: Any) -> Any:
 class Buffers(NamedTuple):
     """Scratch space for `quantise_panel`."""
 
-    scaled: np.ndarray  # (WIDTH, features) float32, padded with zeros
-    shorts: np.ndarray  # (WIDTH, features) int16
-    norms: np.ndarray  # (WIDTH,)
-    scales: np.ndarray  # (WIDTH,)
+    scaled: Array2D[np.float32]  # (WIDTH, features) float32, padded with zeros
+    shorts: Array2D[np.int16]  # (WIDTH, features) int16
+    norms: Array1D[np.float32]  # (WIDTH,)
+    scales: Array1D[np.float32]  # (WIDTH,)
 
 
 class Quantised(NamedTuple):
     """Quantised points, one to a row. The place past the last centre is infinitely far."""
 
-    pairs: np.ndarray  # int32
-    units: np.ndarray  # the length of one integer step; for a centre, times -2
-    norms: np.ndarray  # squared, less the margin
+    pairs: Array2D[np.int32]  # int32
+    units: Array1D[np.float32]  # the length of one integer step; for a centre, times -2
+    norms: Array1D[np.float32]  # squared, less the margin
 
 
 def make_buffers(d: int) -> Buffers:

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from kentroid.kernels.data.scaling import ZERO
-from kentroid.kernels.jit import kernel
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, kernel
 from kentroid.kernels.simd.tile import (
     TALL,
     as_panels,
@@ -19,7 +19,12 @@ from kentroid.kernels.simd.vector import WIDTH, fma, load, splat, store, total
 
 
 @kernel
-def _multiply(left: np.ndarray, arange: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
+def _multiply(
+    left: Array2D[np.float32],
+    arange: Array1D[np.uint32],
+    panels: Array3D[np.float32],
+    out: Array2D[np.float32],
+) -> None:
     for panel in range(panels.shape[0]):
         for at in range(0, left.shape[0], TALL):
             sums = tall_product_tile(left, arange, at, panels, panel, 0, left.shape[1])
@@ -36,7 +41,7 @@ def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _gram_schmidt(rows: np.ndarray) -> None:
+def _gram_schmidt(rows: Array2D[np.float32]) -> None:
     width = rows.shape[1]
     for row in range(rows.shape[0]):
         for step in range(2 * row + 1):  # twice against each earlier row, then against itself

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from kentroid.kernels.data.dense import RUN, Dense, read_one, read_run, splat_run
-from kentroid.kernels.jit import kernel
+from kentroid.kernels.jit import Array1D, kernel
 from kentroid.kernels.simd.vector import bits, fma, total
 
 
@@ -28,7 +28,7 @@ def first_beyond(data: Dense, limit: float, otherwise: int) -> int:
 
 
 @kernel
-def inverse_norms(data: Dense, starts: np.ndarray, out: np.ndarray) -> None:
+def inverse_norms(data: Dense, starts: Array1D[np.int64], out: Array1D[np.float64]) -> None:
     """1 / |row|: 0 for a row of zeros, NaN where the norm is not finite.
 
     Row i holds the values `starts[i]` to `starts[i + 1]` of `data`, taken as one long row.

@@ -8,20 +8,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
+from kentroid.kernels.compiler.toolkit import cgutils, intrinsic, ir, types
 from kentroid.kernels.jit import inline
+from kentroid.kernels.simd.pointer import Pointer
 from kentroid.kernels.simd.vector import (
     INT32,
     WIDTH,
     Vector,
-    emit_element,
     emit_gather,
     emit_join,
-    emit_load,
     emit_shuffle,
     loader,
     prefetch,
@@ -85,8 +81,10 @@ def _emit_double(builder: Any, stored: Any) -> Any:
     return stored if stored.type == doubles else builder.fpext(stored, doubles)
 
 
-def _emit_for_dtype(builder: Any, dtype: Any, address: Any, read: Callable[[Any], list[Any]]) -> list[Any]:
-    """Branch on the dtype, let `read` load vectors through a typed pointer, and widen them."""
+def _emit_for_dtype(
+    builder: Any, dtype: Any, address: Any, read: Callable[[Pointer], list[Any]]
+) -> list[Any]:
+    """Branch on the dtype, let `read` load vectors of that type, and widen them."""
     blocks = [builder.append_basic_block() for _ in _STORED]
     merged = builder.append_basic_block()
     switch = builder.switch(dtype, blocks[2])
@@ -95,7 +93,7 @@ def _emit_for_dtype(builder: Any, dtype: Any, address: Any, read: Callable[[Any]
         switch.add_case(dtype.type(code), block)
         builder.position_at_end(block)
         results.append(
-            [_emit_double(builder, v) for v in read(builder.inttoptr(address, stored.as_pointer()))]
+            [_emit_double(builder, v) for v in read(Pointer.from_integer(builder, address, stored))]
         )
         builder.branch(merged)
     builder.position_at_end(merged)
@@ -106,19 +104,13 @@ def _emit_for_dtype(builder: Any, dtype: Any, address: Any, read: Callable[[Any]
     return joined
 
 
-def _emit_read(builder: Any, pointer: Any, offset: Any, count: int) -> Any:
-    return emit_load(builder, builder.gep(pointer, [offset]), ir.VectorType(pointer.type.pointee, count))
-
-
 def _row_reader(count: int) -> Any:
     @intrinsic
     def read(_: Any, data: Any, row: Any, feature: Any) -> Any:
         def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
             address, dtype, _, d, _ = cgutils.unpack_tuple(builder, args[0])
             offset = builder.add(builder.mul(args[1], d), args[2])
-            [value] = _emit_for_dtype(
-                builder, dtype, address, lambda p: [_emit_read(builder, p, offset, count)]
-            )
+            [value] = _emit_for_dtype(builder, dtype, address, lambda p: [p.plus(offset).load_vector(count)])
             return builder.extract_element(value, INT32(0)) if count == 1 else value
 
         result = types.float64 if count == 1 else Vector(types.float64, count)
@@ -146,9 +138,9 @@ def _emit_transpose(builder: Any, rows: list[Any]) -> list[Any]:
     ]
 
 
-def _emit_columns(builder: Any, pointer: Any, stride: Any, entries: Any) -> list[Any]:
-    rows = (builder.zext(builder.load(builder.gep(entries, [INT32(r)])), stride.type) for r in range(WIDTH))
-    return _emit_transpose(builder, [_emit_read(builder, pointer, builder.mul(r, stride), 4) for r in rows])
+def _emit_columns(builder: Any, pointer: Pointer, stride: Any, entries: Pointer) -> list[Any]:
+    rows = (builder.zext(entries.plus(INT32(r)).load(), stride.type) for r in range(WIDTH))
+    return _emit_transpose(builder, [pointer.plus(builder.mul(r, stride)).load_vector(4) for r in rows])
 
 
 @intrinsic
@@ -157,9 +149,9 @@ def read_columns(_: Any, data: Any, index: Any, at: Any, feature: Any) -> Any:
 
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         address, dtype, _, d, _ = cgutils.unpack_tuple(builder, args[0])
-        entries = emit_element(context, builder, index, args[1], args[2])
+        entries = Pointer.into(context, builder, index, args[1]).plus(args[2])
         columns = _emit_for_dtype(
-            builder, dtype, address, lambda p: _emit_columns(builder, builder.gep(p, [args[3]]), d, entries)
+            builder, dtype, address, lambda p: _emit_columns(builder, p.plus(args[3]), d, entries)
         )
         return context.make_tuple(builder, sig.return_type, columns)
 
@@ -171,8 +163,8 @@ def load_columns(_: Any, address: Any, stride: Any, index: Any, at: Any) -> Any:
     """As `read_columns`, for 4-byte values whose row r starts `r * stride` values after `address`."""
 
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        pointer = builder.inttoptr(args[0], ir.FloatType().as_pointer())
-        entries = emit_element(context, builder, index, args[2], args[3])
+        pointer = Pointer.from_integer(builder, args[0], ir.FloatType())
+        entries = Pointer.into(context, builder, index, args[2]).plus(args[3])
         return context.make_tuple(builder, sig.return_type, _emit_columns(builder, pointer, args[1], entries))
 
     return types.UniTuple(Vector(types.float32), 4)(types.intp, types.intp, index, types.intp), codegen
@@ -181,9 +173,7 @@ def load_columns(_: Any, address: Any, stride: Any, index: Any, at: Any) -> Any:
 @intrinsic
 def load_float32(_: Any, address: Any) -> Any:
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        return emit_load(
-            builder, builder.inttoptr(args[0], cgutils.voidptr_t), context.get_value_type(sig.return_type)
-        )
+        return Pointer.from_integer(builder, args[0], ir.FloatType()).load_vector(WIDTH)
 
     return Vector(types.float32)(types.intp), codegen
 
@@ -197,7 +187,7 @@ def is_float32(data: Dense) -> bool:
 @intrinsic
 def _double_at(_: Any, address: Any) -> Any:
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        return builder.load(builder.inttoptr(args[0], _DOUBLE.as_pointer()))
+        return Pointer.from_integer(builder, args[0], _DOUBLE).load()
 
     return types.float64(types.intp), codegen
 
@@ -207,8 +197,8 @@ def doubles_at(_: Any, address: Any, index: Any, at: Any) -> Any:
     """As `gather`, from float64 values at an address."""
 
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        values = builder.inttoptr(args[0], _DOUBLE.as_pointer())
-        return emit_gather(builder, values, emit_element(context, builder, index, args[1], args[2]))
+        values = Pointer.from_integer(builder, args[0], _DOUBLE)
+        return emit_gather(builder, values, Pointer.into(context, builder, index, args[1]).plus(args[2]))
 
     return Vector(types.float64)(types.intp, index, types.intp), codegen
 

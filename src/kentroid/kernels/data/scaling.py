@@ -27,7 +27,7 @@ from kentroid.kernels.data.dense import (
     splat_run,
 )
 from kentroid.kernels.distances.exact import squared_distance
-from kentroid.kernels.jit import inline, kernel, routine
+from kentroid.kernels.jit import Array1D, Array2D, Real, inline, kernel, routine
 from kentroid.kernels.simd.vector import WIDTH, Vec, fma, highest, load, splat, store, total, where
 
 ROUNDOFF = 2.0**-24  # u, the relative error of one rounding to float32
@@ -43,9 +43,11 @@ _FAR = 3  # a point beyond this many mean squared distances would pull the origi
 
 
 class Scaling(NamedTuple):
-    origin: np.ndarray  # (d,) float64
+    origin: Array1D[np.float64]  # (d,) float64
     scale: float
-    origin32: np.ndarray = np.empty(0, float32)  # the origin again, if float32 holds it and the scale exactly
+    origin32: Array1D[np.float32] = np.empty(
+        0, float32
+    )  # the origin again, if float32 holds it and the scale exactly
 
 
 def rounding_margin(d: int) -> float32:
@@ -87,7 +89,7 @@ def bounds_of_differences(first: Vec, second: Vec, norm: Vec, margin: float) -> 
 
 
 @kernel
-def _locate(points: np.ndarray, origin: np.ndarray, squared: np.ndarray) -> float:
+def _locate(points: Array2D[np.float64], origin: Array1D[np.float64], squared: Array1D[np.float64]) -> float:
     """Set `origin` to the mean of the points that are not far out. Returns their mean squared distance."""
     k, d = points.shape
     reach = spread = np.inf
@@ -127,7 +129,7 @@ def scaling_around(points: np.ndarray) -> Scaling:
 
 
 @kernel
-def _round_origin(origin: np.ndarray, scale: float, origin32: np.ndarray) -> bool:
+def _round_origin(origin: Array1D[np.float64], scale: float, origin32: Array1D[np.float32]) -> bool:
     """Move the origin to the nearest float32 point, unless that is far off."""
     squared = 0.0
     for f in range(origin.shape[0]):
@@ -173,7 +175,7 @@ def scale_row(data: Dense, row: int, scaling: Scaling, out: np.ndarray, at: int)
 
 
 @kernel
-def scale_rows(data: Dense, indices: np.ndarray, scaling: Scaling, out: np.ndarray) -> None:
+def scale_rows(data: Dense, indices: Array1D[np.int64], scaling: Scaling, out: Array2D[Real]) -> None:
     for at in range(len(indices)):
         scale_row(data, indices[at], scaling, out, at)
 

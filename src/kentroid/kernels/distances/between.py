@@ -1,10 +1,10 @@
-"""Squared distances between two small sets of points, by a kernel that is quick to compile."""
+"""Squared distances between two small sets of points."""
 
 import numpy as np
 
 from kentroid.kernels.data.dense import Dense, describe
 from kentroid.kernels.distances.exact import squared_distance
-from kentroid.kernels.jit import kernel
+from kentroid.kernels.jit import Array2D, kernel
 
 
 def squared_between(points: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -15,7 +15,7 @@ def squared_between(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _fill(data: Dense, others: np.ndarray, table: np.ndarray) -> None:
+def _fill(data: Dense, others: Array2D[np.float64], table: Array2D[np.float64]) -> None:
     for row in range(data.n):
         for other in range(len(others)):
             table[row, other] = squared_distance(data, row, others, other)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kentroid.kernels.data.dense import RUN, Dense, load_run, read_one, read_run, row_factor, splat_run
-from kentroid.kernels.jit import inline, kernel, routine
+from kentroid.kernels.jit import Array1D, Array2D, inline, kernel, routine
 from kentroid.kernels.simd.vector import pairwise_total
 
 
@@ -53,7 +53,9 @@ def flags_of(least: float, tied: bool) -> int:
 
 
 @kernel
-def assign_exact(data: Dense, centers: np.ndarray, arange: np.ndarray, labels: np.ndarray) -> int:
+def assign_exact(
+    data: Dense, centers: Array2D[np.float64], arange: Array1D[np.uint32], labels: Array1D[np.int32]
+) -> int:
     flags = 0
     for row in range(data.n):
         labels[row], least, tied = nearest_exact(data, row, centers, arange, centers.shape[0])
@@ -62,7 +64,9 @@ def assign_exact(data: Dense, centers: np.ndarray, arange: np.ndarray, labels: n
 
 
 @kernel
-def measure(data: Dense, centers: np.ndarray, labels: np.ndarray, squared: np.ndarray) -> None:
+def measure(
+    data: Dense, centers: Array2D[np.float64], labels: Array1D[np.int32], squared: Array1D[np.float64]
+) -> None:
     """Each row's squared distance to the centre of its label."""
     for row in range(data.n):
         squared[row] = squared_distance(data, row, centers, labels[row])

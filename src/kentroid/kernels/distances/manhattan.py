@@ -3,7 +3,7 @@
 import numpy as np
 
 from kentroid.kernels.data.dense import RUN, Dense, load_run, read_one, read_run, splat_run
-from kentroid.kernels.jit import inline, kernel
+from kentroid.kernels.jit import Array1D, Array2D, Real, inline, kernel
 from kentroid.kernels.simd.vector import maximum, pairwise_total
 
 
@@ -21,7 +21,9 @@ def _distance(data: Dense, row: int, centers: np.ndarray, center: int) -> float:
 
 
 @kernel
-def measure(data: Dense, centers: np.ndarray, labels: np.ndarray, distances: np.ndarray) -> None:
+def measure(
+    data: Dense, centers: Array2D[np.float64], labels: Array1D[np.int32], distances: Array1D[np.float64]
+) -> None:
     for row in range(data.n):
         nearest, least = 0, np.inf
         for center in range(len(centers)):
@@ -32,7 +34,7 @@ def measure(data: Dense, centers: np.ndarray, labels: np.ndarray, distances: np.
 
 
 @kernel
-def tabulate(data: Dense, centers: np.ndarray, out: np.ndarray) -> None:
+def tabulate(data: Dense, centers: Array2D[np.float64], out: Array2D[Real]) -> None:
     for row in range(data.n):
         for center in range(len(centers)):
             out[row, center] = _distance(data, row, centers, center)

@@ -10,7 +10,7 @@ import numpy as np
 
 from kentroid.kernels.data.dense import Dense, read_one
 from kentroid.kernels.data.scaling import Scaling, scale_rows, scaling_around
-from kentroid.kernels.jit import kernel, routine
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, Real, kernel, routine
 from kentroid.kernels.simd.tile import (
     HEIGHT,
     absolute_difference,
@@ -132,7 +132,7 @@ def fill_strip(space: Space, points: np.ndarray, panels: np.ndarray, panel: int,
 
 @kernel
 def _fill_block(
-    space: Space, points: np.ndarray, panels: np.ndarray, strip: np.ndarray, out: np.ndarray
+    space: Space, points: Array2D[Real], panels: Array3D[Real], strip: Array2D[Real], out: Array2D[Real]
 ) -> None:
     for start in range(0, len(points), STRIP):
         some = points[start : start + STRIP]
@@ -145,12 +145,12 @@ def _fill_block(
 @kernel
 def _fill_sums(
     space: Space,
-    points: np.ndarray,
-    weights: np.ndarray,
-    bounds: np.ndarray,
-    panels: np.ndarray,
-    strip: np.ndarray,
-    out: np.ndarray,
+    points: Array2D[Real],
+    weights: Array1D[np.float64],
+    bounds: Array1D[np.int64],
+    panels: Array3D[Real],
+    strip: Array2D[Real],
+    out: Array2D[np.float64],
 ) -> None:
     for group in range(len(out)):
         members = points[bounds[group] : bounds[group + 1]]

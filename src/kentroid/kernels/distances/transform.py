@@ -8,7 +8,7 @@ import numpy as np
 from kentroid.kernels.data.dense import Dense
 from kentroid.kernels.data.scaling import Scaling, scale_row, scaling_around
 from kentroid.kernels.distances.exact import squared_distance
-from kentroid.kernels.jit import inline, kernel
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, Real, inline, kernel
 from kentroid.kernels.simd.tile import (
     TALL,
     aligned_zeros,
@@ -29,9 +29,9 @@ _CLOSE = 1 + 1e-6
 
 
 class _Centers(NamedTuple):
-    points: np.ndarray
-    panels: np.ndarray  # -2 (c - origin)
-    norms: np.ndarray
+    points: Array2D[np.float64]
+    panels: Array3D[np.float64]  # -2 (c - origin)
+    norms: Array1D[np.float64]
 
 
 class Transform:
@@ -94,10 +94,10 @@ def _fill(
     data: Dense,
     scaling: Scaling,
     centers: _Centers,
-    scaled: np.ndarray,
-    norms: np.ndarray,
-    squared: np.ndarray,
-    out: np.ndarray,
+    scaled: Array2D[np.float64],
+    norms: Array1D[np.float64],
+    squared: Array2D[np.float64],
+    out: Array2D[Real],
 ) -> bool:
     finite, width = True, squared.shape[1]
     for start in range(0, data.n, _BATCH):

@@ -7,7 +7,7 @@ from numpy import float32
 
 from kentroid.kernels.data.dense import Dense
 from kentroid.kernels.data.scaling import ZERO, Scaling, scale_panel
-from kentroid.kernels.jit import kernel
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, kernel
 from kentroid.kernels.simd.tile import (
     HEIGHT,
     squares_tile,
@@ -20,18 +20,25 @@ _EDGE = float32(1e14)  # scaled values are clipped here, so that sums of their s
 
 
 class Seeding(NamedTuple):
-    panels: np.ndarray  # the rows, scaled
-    weights: np.ndarray  # (padded n,) float32, at most 1
-    squared: np.ndarray  # (2, trials, padded n): to the nearest centre, if a trial joined the centres
-    costs: np.ndarray  # (trials, chunks) float64: the weighted sums of these
-    trials: np.ndarray  # (trials,) the rows on trial
-    points: np.ndarray  # (trials, d) the same, scaled
-    arange: np.ndarray  # 0, 1, 2, ...
+    panels: Array3D[np.float32]  # the rows, scaled
+    weights: Array1D[np.float32]  # (padded n,) float32, at most 1
+    squared: Array3D[
+        np.float32
+    ]  # (2, trials, padded n): to the nearest centre, if a trial joined the centres
+    costs: Array2D[np.float64]  # (trials, chunks) float64: the weighted sums of these
+    trials: Array1D[np.int64]  # (trials,) the rows on trial
+    points: Array2D[np.float32]  # (trials, d) the same, scaled
+    arange: Array1D[np.uint32]  # 0, 1, 2, ...
 
 
 @kernel
 def scale_panels(
-    data: Dense, index: np.ndarray, scaling: Scaling, panels: np.ndarray, first: int, last: int
+    data: Dense,
+    index: Array1D[np.uint32],
+    scaling: Scaling,
+    panels: Array3D[np.float32],
+    first: int,
+    last: int,
 ) -> None:
     for panel in range(first, last):
         scale_panel(data, index, panel * WIDTH, scaling, panels, panel)
@@ -65,7 +72,9 @@ def try_rows(state: Seeding, step: int, kept: int, count: int, first: int, last:
 
 
 @kernel
-def keep_and_draw(state: Seeding, step: int, count: int, draws: np.ndarray, chosen: np.ndarray) -> int:
+def keep_and_draw(
+    state: Seeding, step: int, count: int, draws: Array2D[np.float64], chosen: Array1D[np.int64]
+) -> int:
     """Keep the cheapest of `count` trials, and draw the next ones by their cost. Returns which was kept."""
     panels, weights, squared, costs, trials, points, _ = state
     kept, least = 0, np.inf

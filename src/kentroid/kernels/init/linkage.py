@@ -8,7 +8,7 @@ import numpy as np
 from kentroid.kernels.data.scaling import ROUNDOFF
 from kentroid.kernels.distances.pairwise import EDGE
 from kentroid.kernels.init.neighbours import LEAF, LISTED, PointSet, clear_list, offer
-from kentroid.kernels.jit import inline, kernel, routine
+from kentroid.kernels.jit import Array1D, Array2D, inline, kernel, routine
 from kentroid.kernels.simd.tile import make_tile, squared_difference
 from kentroid.kernels.simd.vector import WIDTH, bits, first_bit, load, lowest, minimum, splat
 
@@ -19,12 +19,12 @@ _FIRST = np.zeros(1, np.int64)
 class Forest(NamedTuple):
     """Part of a minimum spanning tree. The points' owners are the roots of its components."""
 
-    edges: np.ndarray  # (n - 1, 2)
-    lengths: np.ndarray  # (n - 1,) squared
-    exits: np.ndarray  # (n, 2) by root: the shortest listed edge out of the component,
-    shortest: np.ndarray  # (n,) its squared length,
-    unlisted: np.ndarray  # (n,) and the least that an edge on no list could measure
-    spent: np.ndarray  # (n,) bool by point: whether its whole list lies in its own component
+    edges: Array2D[np.int64]  # (n - 1, 2)
+    lengths: Array1D[np.float64]  # (n - 1,) squared
+    exits: Array2D[np.int64]  # (n, 2) by root: the shortest listed edge out of the component,
+    shortest: Array1D[np.float64]  # (n,) its squared length,
+    unlisted: Array1D[np.float64]  # (n,) and the least that an edge on no list could measure
+    spent: Array1D[np.bool_]  # (n,) bool by point: whether its whole list lies in its own component
 
 
 @inline
@@ -49,7 +49,7 @@ def _flatten(parents: np.ndarray) -> None:
 
 
 @kernel
-def join_all(parents: np.ndarray, edges: np.ndarray) -> None:
+def join_all(parents: Array1D[np.int64], edges: Array2D[np.int64]) -> None:
     """Turn 0, 1, 2, ... into the lowest point of each one's component."""
     for edge in edges:
         _join(parents, edge[0], edge[1])
@@ -93,9 +93,9 @@ def grow(point_set: PointSet, forest: Forest, count: int) -> int:
 class Merging(NamedTuple):
     """Time is the count of merges. Of any two points, the one searched later has considered the other."""
 
-    changed: np.ndarray  # (n,) when a point last moved or went
-    searched: np.ndarray  # (n,) when its list was made
-    bounds: np.ndarray  # (padded n,) at most the squared distance to any point that it considered
+    changed: Array1D[np.int64]  # (n,) when a point last moved or went
+    searched: Array1D[np.int64]  # (n,) when its list was made
+    bounds: Array1D[np.float64]  # (padded n,) at most the squared distance to any point that it considered
 
 
 @routine

@@ -12,7 +12,7 @@ import numpy as np
 from kentroid.kernels.data.dense import Dense
 from kentroid.kernels.data.scaling import ROUNDOFF, TINY
 from kentroid.kernels.distances.exact import squared_distance
-from kentroid.kernels.jit import inline, kernel
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, inline, kernel
 from kentroid.kernels.simd.tile import (
     HEIGHT,
     squares_tile,
@@ -24,17 +24,17 @@ LISTED = 6  # neighbours kept for a point: a longer list is slower to fill, but 
 
 
 class PointSet(NamedTuple):
-    exact: np.ndarray  # (n, d) float64, leaf by leaf
+    exact: Array2D[np.float64]  # (n, d) float64, leaf by leaf
     data: Dense  # the same
-    scaled: np.ndarray  # (n, d) float32: (exact - origin) * scale
-    panels: np.ndarray  # the same, as panels
-    origin: np.ndarray
+    scaled: Array2D[np.float32]  # (n, d) float32: (exact - origin) * scale
+    panels: Array3D[np.float32]  # the same, as panels
+    origin: Array1D[np.float64]
     scale: float
-    rounding: np.ndarray  # (n,) the most that rounding to float32 changes a distance from the point
-    owners: np.ndarray  # (n,) a point is no neighbour of those with its owner
-    neighbours: np.ndarray  # (n, LISTED) the nearest first; -1 where there are no more
-    squared: np.ndarray  # (n, LISTED) their squared distances
-    limits: np.ndarray  # (n,) float32: a scaled squared distance beyond this cannot join the list
+    rounding: Array1D[np.float64]  # (n,) the most that rounding to float32 changes a distance from the point
+    owners: Array1D[np.int64]  # (n,) a point is no neighbour of those with its owner
+    neighbours: Array2D[np.int64]  # (n, LISTED) the nearest first; -1 where there are no more
+    squared: Array2D[np.float64]  # (n, LISTED) their squared distances
+    limits: Array1D[np.float32]  # (n,) float32: a scaled squared distance beyond this cannot join the list
 
 
 @inline
@@ -66,7 +66,9 @@ def offer(point_set: PointSet, point: int, first: int, lanes: int) -> None:
 
 
 @kernel
-def find_gaps(lows: np.ndarray, highs: np.ndarray, leaf: int, gaps: np.ndarray) -> None:
+def find_gaps(
+    lows: Array2D[np.float64], highs: Array2D[np.float64], leaf: int, gaps: Array1D[np.float64]
+) -> None:
     """Set `gaps` to at most the squared distance from a leaf's box to each box. Boxes are (d, leaves)."""
     for f in range(len(lows)):
         for other in range(len(gaps)):
@@ -112,11 +114,11 @@ def _search_leaf(
 @kernel
 def search(
     point_set: PointSet,
-    points: np.ndarray,
-    cuts: np.ndarray,
-    nearby: np.ndarray,
-    gaps: np.ndarray,
-    sole_owners: np.ndarray,
+    points: Array1D[np.int64],
+    cuts: Array1D[np.int64],
+    nearby: Array2D[np.int64],
+    gaps: Array2D[np.float64],
+    sole_owners: Array1D[np.int64],
     first: int,
     last: int,
 ) -> None:

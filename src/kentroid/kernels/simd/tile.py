@@ -9,17 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
+from kentroid.kernels.compiler.toolkit import cgutils, intrinsic, types
+from kentroid.kernels.simd.pointer import Pointer
 from kentroid.kernels.simd.vector import (
     WIDTH,
     Vector,
     emit_call,
-    emit_element,
     emit_join,
-    emit_load,
     emit_shuffle,
     emit_splat,
 )
@@ -68,21 +65,21 @@ def make_tile(term: Callable[..., Any], height: int) -> Any:
 
             rows = []
             for r in range(height):
-                entry = emit_element(context, builder, index, index_array, builder.add(first, size(r)))
-                row = context.cast(builder, builder.load(entry), index.dtype, types.intp)
+                entry = Pointer.into(context, builder, index, index_array).plus(builder.add(first, size(r)))
+                row = context.cast(builder, entry.load(), index.dtype, types.intp)
                 offset = builder.mul(row, second_extent(left, left_array))
-                rows.append(emit_element(context, builder, left, left_array, offset))
+                rows.append(Pointer.into(context, builder, left, left_array).plus(offset))
             offset = builder.mul(builder.mul(number, second_extent(panels, panel_array)), size(WIDTH))
-            points = emit_element(context, builder, panels, panel_array, offset)
+            points = Pointer.into(context, builder, panels, panel_array).plus(offset)
 
             def sum_lanes(lanes: range) -> list[Any]:
                 part = emit_shuffle(builder, primer, primer, lanes)
                 sums = [cgutils.alloca_once_value(builder, part) for _ in rows]
                 with cgutils.for_range(builder, end, start=begin) as loop:
                     offset = builder.add(builder.mul(loop.index, size(WIDTH)), size(lanes.start))
-                    column = emit_load(builder, builder.gep(points, [offset]), part.type)
+                    column = points.plus(offset).load_vector(len(lanes))
                     for row, running in zip(rows, sums, strict=True):
-                        value = emit_splat(builder, builder.load(builder.gep(row, [loop.index])), len(lanes))
+                        value = emit_splat(builder, row.plus(loop.index).load(), len(lanes))
                         builder.store(term(builder, column, value, builder.load(running)), running)
                 return [builder.load(running) for running in sums]
 

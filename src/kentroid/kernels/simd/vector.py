@@ -9,12 +9,18 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-
+from kentroid.kernels.compiler.toolkit import (
+    cgutils,
+    intrinsic,
+    ir,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+    types,
+)
 from kentroid.kernels.jit import LANES
+from kentroid.kernels.simd.pointer import OPAQUE, Pointer
 
 WIDTH = 2 * LANES
 INT32 = ir.IntType(32)
@@ -50,15 +56,6 @@ def emit_call(builder: Any, name: str, *args: Any) -> Any:
     full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
     signature = ir.FunctionType(kind, [kind] * len(args))
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), args)
-
-
-def emit_element(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    """The address of an array's element, by flat index."""
-    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
-
-
-def emit_load(builder: Any, address: Any, kind: Any) -> Any:
-    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
 
 
 def _broadcast(context: Any, builder: Any, vector: Vector, kinds: Any, values: Any) -> list[Any]:
@@ -116,8 +113,7 @@ def loader(count: int) -> Any:
     @intrinsic
     def load(_: Any, array: Any, index: Any) -> Any:
         def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-            address = emit_element(context, builder, array, *args)
-            return emit_load(builder, address, context.get_value_type(sig.return_type))
+            return Pointer.into(context, builder, array, args[0]).plus(args[1]).load_vector(count)
 
         return Vector(array.dtype, count)(array, types.intp), codegen
 
@@ -133,8 +129,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> None:
         stored = _emit_convert(context, builder, args[2], value, array.dtype)
-        address = emit_element(context, builder, array, *args[:2])
-        builder.store(stored, builder.bitcast(address, stored.type.as_pointer()), align=1)
+        Pointer.into(context, builder, array, args[0]).plus(args[1]).store_vector(stored)
 
     return types.void(array, types.intp, value), codegen
 
@@ -181,12 +176,12 @@ def _reinterpreter(dtype: Any) -> Any:
 bits_of_floats, floats_of_bits = _reinterpreter(types.int32), _reinterpreter(types.float32)
 
 
-def emit_gather(builder: Any, values: Any, entries: Any) -> Any:
+def emit_gather(builder: Any, values: Pointer, entries: Pointer) -> Any:
     """`values[entries[lane]]` for each lane. Separate loads beat the gather instruction on most CPUs."""
-    result = ir.VectorType(values.type.pointee, WIDTH)(ir.Undefined)
+    result = ir.VectorType(values.element, WIDTH)(ir.Undefined)
     for lane in map(INT32, range(WIDTH)):
-        entry = builder.zext(builder.load(builder.gep(entries, [lane])), ir.IntType(64))
-        result = builder.insert_element(result, builder.load(builder.gep(values, [entry])), lane)
+        entry = builder.zext(entries.plus(lane).load(), ir.IntType(64))
+        result = builder.insert_element(result, values.plus(entry).load(), lane)
     return result
 
 
@@ -195,8 +190,8 @@ def gather(_: Any, array: Any, index: Any, at: Any) -> Any:
     """`array[index[at : at + WIDTH]]`, for indices that are not negative."""
 
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        values = emit_element(context, builder, array, args[0], INT32(0))
-        return emit_gather(builder, values, emit_element(context, builder, index, args[1], args[2]))
+        values = Pointer.into(context, builder, array, args[0])
+        return emit_gather(builder, values, Pointer.into(context, builder, index, args[1]).plus(args[2]))
 
     return Vector(array.dtype)(array, index, types.intp), codegen
 
@@ -313,8 +308,8 @@ def count_bits(_: Any, value: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, address: Any) -> Any:
     def codegen(context: Any, builder: Any, sig: Any, args: Any) -> None:
-        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
+        signature = ir.FunctionType(ir.VoidType(), [OPAQUE, INT32, INT32, INT32])
         function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        builder.call(function, [builder.inttoptr(args[0], cgutils.voidptr_t), INT32(0), INT32(3), INT32(1)])
+        builder.call(function, [builder.inttoptr(args[0], OPAQUE), INT32(0), INT32(3), INT32(1)])
 
     return types.void(types.intp), codegen

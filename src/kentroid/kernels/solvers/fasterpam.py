@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kentroid.kernels.distances.pairwise import STRIP, Space, fill_strip
-from kentroid.kernels.jit import inline, kernel, routine
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, Real, inline, kernel, routine
 from kentroid.kernels.simd.vector import WIDTH, bits, first_bit, fma, load, maximum, minimum, store
 
 _MIN_GAIN = 1e-11  # of the summed changes: a smaller gain could be float64 rounding
@@ -20,17 +20,17 @@ class SwapState(NamedTuple):
     """Floats have the dtype of the scaled rows."""
 
     space: Space
-    points: np.ndarray  # (n, d) the rows, scaled
-    weights: np.ndarray  # (n,) at most 1
-    medoids: np.ndarray  # (k,) positions in `points`
-    panels: np.ndarray  # the medoids, scaled
-    nearest: np.ndarray  # (n,) int32: a row's own medoid
-    runner_up: np.ndarray  # (n,) int32
-    first: np.ndarray  # (n,) the distance to `nearest`
-    second: np.ndarray  # (n,) and to `runner_up`
-    waiting: np.ndarray  # scratch: up to STRIP rows to rank again,
-    gathered: np.ndarray  # their points
-    strip: np.ndarray  # and their distances
+    points: Array2D[Real]  # (n, d) the rows, scaled
+    weights: Array1D[Real]  # (n,) at most 1
+    medoids: Array1D[np.int64]  # (k,) positions in `points`
+    panels: Array3D[Real]  # the medoids, scaled
+    nearest: Array1D[np.int32]  # (n,) int32: a row's own medoid
+    runner_up: Array1D[np.int32]  # (n,) int32
+    first: Array1D[Real]  # (n,) the distance to `nearest`
+    second: Array1D[Real]  # (n,) and to `runner_up`
+    waiting: Array1D[np.int64]  # scratch: up to STRIP rows to rank again,
+    gathered: Array2D[Real]  # their points
+    strip: Array2D[Real]  # and their distances
 
 
 @inline
@@ -87,7 +87,9 @@ def _add_changes(state: SwapState, start: int, distances: np.ndarray, changes: n
 
 
 @kernel
-def price_swaps(state: SwapState, candidates: np.ndarray, strip: np.ndarray, changes: np.ndarray) -> None:
+def price_swaps(
+    state: SwapState, candidates: Array3D[Real], strip: Array2D[Real], changes: Array3D[Real]
+) -> None:
     """Fill the zeros `changes`, of shape (panels, k + 1, WIDTH), for some panels of candidates."""
     for start in range(0, len(state.points), STRIP):
         some = state.points[start : start + STRIP]
@@ -128,7 +130,9 @@ def _replace(state: SwapState, distances: np.ndarray, lane: int, medoid: int, ca
 
 
 @kernel
-def swap_best(state: SwapState, candidates: np.ndarray, distances: np.ndarray, changes: np.ndarray) -> bool:
+def swap_best(
+    state: SwapState, candidates: Array1D[np.int64], distances: Array2D[Real], changes: Array2D[Real]
+) -> bool:
     """Make the best exchange, if any pays, with a panel of candidates at these (n, WIDTH) distances."""
     k = len(state.medoids)
     for medoid in range(k + 1):

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from kentroid.kernels.jit import kernel
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, kernel
 from kentroid.kernels.simd.tile import HEIGHT, squares_tile
 from kentroid.kernels.simd.vector import WIDTH, load, minimum, store, where
 
 
 @kernel
 def cheapest_merges(
-    means: np.ndarray,
-    panels: np.ndarray,
-    inverse_weights: np.ndarray,
-    arange: np.ndarray,
-    partners: np.ndarray,
-    costs: np.ndarray,
+    means: Array2D[np.float32],
+    panels: Array3D[np.float32],
+    inverse_weights: Array1D[np.float32],
+    arange: Array1D[np.uint32],
+    partners: Array1D[np.uint32],
+    costs: Array1D[np.float32],
     first: int,
     last: int,
 ) -> None:

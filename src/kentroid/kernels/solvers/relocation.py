@@ -9,13 +9,13 @@ Nothing here is exact. The caller checks the result on the real rows.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32
 
 from kentroid.kernels.data.scaling import INFINITY
-from kentroid.kernels.jit import inline, kernel, routine
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, inline, kernel, routine
 from kentroid.kernels.simd.tile import (
     HEIGHT,
     squares_tile,
@@ -48,17 +48,17 @@ MODULUS = 2**31 - 1
 class Search(NamedTuple):
     """The arrays whose first extent is 2 hold the arrangement on trial, then the best one."""
 
-    panels: np.ndarray  # the rows, scaled; neighbours in space should be neighbours here
-    weights: np.ndarray  # (padded n,) float32
-    rows: np.ndarray  # (2, 3, padded n) float32; padding has the label -1
-    clusters: np.ndarray  # (2, k + 1, MEAN + d) float64
-    points: np.ndarray  # (k, d + 2) float32: each centre as a pass sees it, then its two factors
-    arange: np.ndarray  # 0 to k - 1, padded by HEIGHT with repeats
-    changed: np.ndarray  # the centres that have changed, padded likewise
-    targets: np.ndarray  # (WIDTH,) float32: where the rows of a panel would go
-    utilities: np.ndarray  # (k + 1,) what removing each centre would cost
-    status: np.ndarray
-    cap: Any  # a float32
+    panels: Array3D[np.float32]  # the rows, scaled; neighbours in space should be neighbours here
+    weights: Array1D[np.float32]  # (padded n,) float32
+    rows: Array3D[np.float32]  # (2, 3, padded n) float32; padding has the label -1
+    clusters: Array3D[np.float64]  # (2, k + 1, MEAN + d) float64
+    points: Array2D[np.float32]  # (k, d + 2) float32: each centre as a pass sees it, then its two factors
+    arange: Array1D[np.uint32]  # 0 to k - 1, padded by HEIGHT with repeats
+    changed: Array1D[np.uint32]  # the centres that have changed, padded likewise
+    targets: Array1D[np.float32]  # (WIDTH,) float32: where the rows of a panel would go
+    utilities: Array1D[np.float64]  # (k + 1,) what removing each centre would cost
+    status: Array1D[np.float64]
+    cap: np.float32  # a float32
 
 
 @inline
@@ -105,8 +105,8 @@ def _move(search: Search, row: int, target: int, checked: bool) -> None:
         saved += away * away
         paid += toward * toward
     push, pull = weight / left if source != pool else 0.0, weight / joined
-    saved = saved * (1 + push) if source != pool else search.cap
-    paid = paid * (1 - pull) if target != pool else search.cap
+    saved = saved * (1 + push) if source != pool else float(search.cap)
+    paid = paid * (1 - pull) if target != pool else float(search.cap)
     if checked and paid >= saved * (1 - 1e-9):
         rows[0, JOIN, row] = rows[0, LEAVE, row]  # not again, until a centre changes
         return

@@ -5,22 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from kentroid.kernels.data.dense import RUN, load_run, splat_run
-from kentroid.kernels.jit import kernel
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, Array4D, kernel
 from kentroid.kernels.simd.vector import fma, store, total
 
 
 class Cuts(NamedTuple):
     """Two planes through each of k clusters. The width of a row is a multiple of `RUN`."""
 
-    centers: np.ndarray  # (k, width)
-    normals: np.ndarray  # (2, k, width)
-    levels: np.ndarray  # (2, k): a row lies beyond a plane when (row - centre) . normal exceeds this
-    masses: np.ndarray  # (2, k, 2): the weight on the near and on the far side
-    sums: np.ndarray  # (2, k, 2, width): their weighted offsets from the centre
+    centers: Array2D[np.float64]  # (k, width)
+    normals: Array3D[np.float64]  # (2, k, width)
+    levels: Array2D[np.float64]  # (2, k): a row lies beyond a plane when (row - centre) . normal exceeds this
+    masses: Array3D[np.float64]  # (2, k, 2): the weight on the near and on the far side
+    sums: Array4D[np.float64]  # (2, k, 2, width): their weighted offsets from the centre
 
 
 @kernel
-def sum_sides(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, cuts: Cuts) -> None:
+def sum_sides(
+    points: Array2D[np.float64], weights: Array1D[np.float64], labels: Array1D[np.int32], cuts: Cuts
+) -> None:
     """Add each row, unless its label is negative, to one side of both planes through its cluster."""
     centers, normals, levels, masses, sums = cuts
     k, width = centers.shape
@@ -42,7 +44,12 @@ def sum_sides(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, cuts:
 
 
 @kernel
-def find_farthest(squared: np.ndarray, labels: np.ndarray, farthest: np.ndarray, reach: np.ndarray) -> None:
+def find_farthest(
+    squared: Array1D[np.float64],
+    labels: Array1D[np.int32],
+    farthest: Array1D[np.int64],
+    reach: Array1D[np.float64],
+) -> None:
     """Each cluster's farthest row and its squared distance. `reach` starts below zero."""
     for row in range(len(labels)):
         j = labels[row]

@@ -18,7 +18,7 @@ from kentroid.kernels.data.dense import (
     row_factor,
     splat_run,
 )
-from kentroid.kernels.jit import inline, kernel
+from kentroid.kernels.jit import Array1D, Array2D, Array3D, inline, kernel
 from kentroid.kernels.simd.ranking import append_lanes
 from kentroid.kernels.simd.vector import WIDTH, bits, fma, load, store, total
 
@@ -64,15 +64,15 @@ def _add(
 @kernel
 def update(
     data: Dense,
-    weights: np.ndarray,
-    counted: np.ndarray,
-    labels: np.ndarray,
-    anchors: np.ndarray,
-    sums: np.ndarray,
+    weights: Array1D[np.float64],
+    counted: Array1D[np.int32],
+    labels: Array1D[np.int32],
+    anchors: Array2D[np.float64],
+    sums: Array3D[np.float64],
     piece: int,
     first: int,
     last: int,
-    queue: np.ndarray,
+    queue: Array1D[np.uint32],
 ) -> int:
     """Move rows from the clusters that they are `counted` in to those of `labels`; -1 is no cluster.
 
@@ -109,7 +109,11 @@ def update(
 
 @kernel
 def summarise(
-    sums: np.ndarray, anchors: np.ndarray, centers: np.ndarray, means: np.ndarray, table: np.ndarray
+    sums: Array3D[np.float64],
+    anchors: Array2D[np.float64],
+    centers: Array2D[np.float64],
+    means: Array2D[np.float64],
+    table: Array2D[np.float64],
 ) -> tuple[int, int, float]:
     """Add up the pieces `sums[:]` into each cluster's mean and its column of `table`.
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from kentroid.kernels.data.dense import RUN, Dense, load_run, read_one, row_factor
 from kentroid.kernels.distances.exact import NOT_FINITE, flags_of
-from kentroid.kernels.jit import inline, kernel, routine
+from kentroid.kernels.jit import Array1D, Array2D, Real, inline, kernel, routine
 from kentroid.kernels.simd.tile import aligned_zeros, padded
 from kentroid.kernels.simd.vector import fma, prefetch, store
 
@@ -30,14 +30,14 @@ NORM, _NORM_REST, _NONZEROS, SHIFT = range(4)
 class Sparse(NamedTuple):
     """A CSR matrix in which no row names a column twice."""
 
-    starts: np.ndarray  # (n + 1,) int64
-    columns: np.ndarray  # uint32
+    starts: Array1D[np.int64]  # (n + 1,) int64
+    columns: Array1D[np.uint32]  # uint32
     values: Dense  # one long row; the factors are those of the matrix's rows
 
 
 class Table(NamedTuple):
-    lines: np.ndarray  # (d, padded k)
-    stats: np.ndarray  # (4, k)
+    lines: Array2D[np.float64]  # (d, padded k)
+    stats: Array2D[np.float64]  # (4, k)
 
 
 def empty_table(k: int, d: int) -> Table:
@@ -58,7 +58,7 @@ def _two_sum(a: float, b: float) -> tuple[float, float]:
 
 
 @kernel
-def count_repeats(data: Sparse, last_row: np.ndarray) -> int:
+def count_repeats(data: Sparse, last_row: Array1D[np.int64]) -> int:
     """-1 if a column lies outside the matrix, otherwise how often a row repeats one."""
     repeats = 0
     for row in range(data.starts.shape[0] - 1):
@@ -72,7 +72,7 @@ def count_repeats(data: Sparse, last_row: np.ndarray) -> int:
 
 
 @kernel
-def pack(centers: np.ndarray, table: Table, first: int, last: int) -> None:
+def pack(centers: Array2D[np.float64], table: Table, first: int, last: int) -> None:
     """Write the centres first:last over their old places, and note each one's squared shift."""
     lines, stats = table
     for j in range(first, last):
@@ -169,10 +169,10 @@ def _nearest(data: Sparse, row: int, table: Table, lower_bounds: np.ndarray) -> 
 def assign_rows(
     data: Sparse,
     table: Table,
-    gap_losses: np.ndarray,
-    labels: np.ndarray,
-    gaps: np.ndarray,
-    lower_bounds: np.ndarray,
+    gap_losses: Array1D[np.float64],
+    labels: Array1D[np.int32],
+    gaps: Array1D[np.float64],
+    lower_bounds: Array1D[np.float64],
     start: int,
     stop: int,
 ) -> tuple[int, int]:
@@ -188,14 +188,16 @@ def assign_rows(
 
 
 @kernel
-def measure(data: Sparse, table: Table, labels: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
+def measure(
+    data: Sparse, table: Table, labels: Array1D[np.int32], out: Array1D[np.float64], start: int, stop: int
+) -> None:
     for row in range(start, stop):
         out[row] = squared_distance(data, row, table, labels[row])
 
 
 @kernel
 def fill_distances(
-    data: Sparse, table: Table, lower_bounds: np.ndarray, out: np.ndarray, start: int, stop: int
+    data: Sparse, table: Table, lower_bounds: Array1D[np.float64], out: Array2D[Real], start: int, stop: int
 ) -> bool:
     """All distances of the rows start:stop, each least at its label. Returns whether all were finite."""
     norms, flags = table.stats[NORM], 0

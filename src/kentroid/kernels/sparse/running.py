@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kentroid.kernels.data.dense import RUN, row_factor
-from kentroid.kernels.jit import inline, kernel, routine
+from kentroid.kernels.jit import Array1D, Array2D, inline, kernel, routine
 from kentroid.kernels.simd.tile import aligned_zeros, padded
 from kentroid.kernels.sparse.csr import STRETCH, Sparse, products, value_at
 
@@ -17,9 +17,9 @@ _CANCELLED = 1e-9  # a squared distance below this share of the row's squared no
 
 
 class Running(NamedTuple):
-    lines: np.ndarray  # (d, padded k): the weighted sums, feature by feature
-    norms: np.ndarray  # (k,) their squared norms
-    weights: np.ndarray  # (k,)
+    lines: Array2D[np.float64]  # (d, padded k): the weighted sums, feature by feature
+    norms: Array1D[np.float64]  # (k,) their squared norms
+    weights: Array1D[np.float64]  # (k,)
 
 
 def empty_running(k: int, d: int) -> Running:
@@ -38,7 +38,13 @@ def _add(data: Sparse, row: int, weight: float, sums: Running, j: int) -> None:
 
 
 @kernel
-def add_rows(data: Sparse, rows: np.ndarray, weights: np.ndarray, labels: np.ndarray, sums: Running) -> None:
+def add_rows(
+    data: Sparse,
+    rows: Array1D[np.int64],
+    weights: Array1D[np.float64],
+    labels: Array1D[np.int32],
+    sums: Running,
+) -> None:
     for at in range(rows.shape[0]):
         _add(data, rows[at], weights[at], sums, labels[at])
 
@@ -46,12 +52,12 @@ def add_rows(data: Sparse, rows: np.ndarray, weights: np.ndarray, labels: np.nda
 @kernel
 def assign_rows(
     data: Sparse,
-    rows: np.ndarray,
+    rows: Array1D[np.int64],
     sums: Running,
-    scales: np.ndarray,
-    dots: np.ndarray,
-    labels: np.ndarray,
-    squared: np.ndarray,
+    scales: Array1D[np.float64],
+    dots: Array1D[np.float64],
+    labels: Array1D[np.int32],
+    squared: Array1D[np.float64],
 ) -> None:
     """Each row's nearest centre and squared distance, where a centre is a sum times its scale.
 
@@ -78,12 +84,12 @@ def _explained(norm: float, weight: float, cosine: bool) -> float:
 @kernel
 def move_rows(
     data: Sparse,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    labels: np.ndarray,
+    rows: Array1D[np.int64],
+    weights: Array1D[np.float64],
+    labels: Array1D[np.int32],
     sums: Running,
     cosine: bool,
-    dots: np.ndarray,
+    dots: Array1D[np.float64],
 ) -> int:
     """Move each row in turn to the cluster where the inertia falls most (Hartigan 1975). Counts the moves."""
     moves = 0
@@ -112,12 +118,12 @@ def move_rows(
 @kernel
 def add_overlaps(
     data: Sparse,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    labels: np.ndarray,
+    rows: Array1D[np.int64],
+    weights: Array1D[np.float64],
+    labels: Array1D[np.int32],
     sums: Running,
-    dots: np.ndarray,
-    out: np.ndarray,
+    dots: Array1D[np.float64],
+    out: Array2D[np.float64],
 ) -> None:
     """Over all rows, this adds up to the product of each pair of sums."""
     for at in range(rows.shape[0]):
@@ -127,7 +133,7 @@ def add_overlaps(
 
 
 @kernel
-def start_from(means: np.ndarray, factors: np.ndarray, sums: Running) -> None:
+def start_from(means: Array2D[np.float64], factors: Array1D[np.float64], sums: Running) -> None:
     """Fill empty sums with the means times their factors."""
     for f in range(means.shape[1]):
         for j in range(means.shape[0]):
@@ -136,7 +142,7 @@ def start_from(means: np.ndarray, factors: np.ndarray, sums: Running) -> None:
 
 
 @kernel
-def write_means(sums: Running, divisors: np.ndarray, means: np.ndarray) -> None:
+def write_means(sums: Running, divisors: Array1D[np.float64], means: Array2D[np.float64]) -> None:
     for start in range(0, means.shape[1], STRETCH):
         for j in range(means.shape[0]):
             for f in range(start, start + STRETCH if start + STRETCH < means.shape[1] else means.shape[1]):

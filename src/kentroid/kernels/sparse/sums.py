@@ -7,7 +7,7 @@ no precision, equal rows have themselves as their mean, and a column that no row
 import numpy as np
 
 from kentroid.kernels.data.dense import row_factor
-from kentroid.kernels.jit import kernel
+from kentroid.kernels.jit import Array1D, Array2D, kernel
 from kentroid.kernels.sparse.csr import Sparse, value_at
 
 _ANCHOR, _OFFSETS, _STORED_WEIGHT = range(3)
@@ -19,7 +19,11 @@ def make_scratch(d: int) -> np.ndarray:
 
 @kernel
 def summarise(
-    data: Sparse, members: np.ndarray, weights: np.ndarray, scratch: np.ndarray, mean: np.ndarray
+    data: Sparse,
+    members: Array1D[np.int64],
+    weights: Array1D[np.float64],
+    scratch: Array2D[np.float64],
+    mean: Array1D[np.float64],
 ) -> tuple[float, float]:
     """Set the `mean` of some rows, and return their weight and their weighted squared distances from it.
 
