@@ -55,6 +55,8 @@ def test_the_person_at_the_terminal_is_told_the_cell(people):
         ("CustomerName", ["ann", "bo"], True),
         ("a", ["Müller, Jörg", "Ludwig van Beek"], True),
         ("a", ["P00123", "P00124"], True),
+        ("Date of birth", ["3 May 71"], True),
+        ("RadarID", ["radar1", "radar2"], False),
         ("customer type", ["new", "old"], False),
         ("state", ["New York", "Ohio"], False),
         ("age", ["18-24", "25-34"], False),

@@ -19,7 +19,8 @@ _PERSONAL_COLUMN = re.compile(
     r"(^|\b(first|last|full|given|family|middle|maiden|user) ?|sur|nick|vor|nach)name\b|^(nom|prénom|nombre)$"
     r"|\b(customer|client|patient|person|employee|student|member|user|owner|author|contact|buyer|seller"
     r"|sender|recipient|driver|doctor|manager|agent|rep|salesperson|player|kunde)( ?(name|id|no|number))?$"
-    r"|\b(e ?mail|(tele)?phone|tel|mobile|fax|address|street|ssn|passport|iban|login|ip|id)( (no|number))?$"
+    r"|\b(e ?mail|(tele)?phone|tel|mobile|fax|address|street|ssn|passport|iban|login|ip)( (no|number))?$"
+    r"|(^|\b(national|tax|personal|card|account) )id$|\b(dob|birth ?(date|day)?)$"
     r"|姓名|氏名|名前|电话|手机|地址|身份证"
 )
 # Searched in a value: an email address, a long number that is no year, or a phone number or date in groups.
