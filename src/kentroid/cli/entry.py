@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("kentroid: stopped.", file=sys.stderr)
         return _SIGNALLED + (received[0] if received else signal.SIGINT)
     finally:
-        gc.freeze()  # spares the interpreter a last sweep over Numba's and Matplotlib's objects
+        gc.freeze()  # skips the garbage collection at exit, which is slow on Numba's and Matplotlib's objects
 
 
 def _stop_on_signals() -> list[int]:
@@ -61,10 +61,10 @@ def run(argv: Sequence[str] | None, was_signalled: Callable[[], bool] = lambda: 
         # Imported only now, so that --help does not wait for NumPy.
         import_module(f"kentroid.cli.{arguments.command}").run(arguments)
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+    except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
-        if was_signalled():  # libraries dress an interruption up as an error of their own
+        if was_signalled():  # some libraries turn KeyboardInterrupt into an error of their own
             raise KeyboardInterrupt from None
         if not isinstance(error, ValueError | OSError | MemoryError):
             raise

@@ -122,7 +122,7 @@ class OutputFolder:
             listed = json.loads((self.path / MANIFEST).read_bytes())
             return {name: list(digests) for name, digests in listed.items()}
         except (FileNotFoundError, ValueError, TypeError, AttributeError):
-            return {}  # it vouches for nothing, so nothing is overwritten
+            return {}  # no file then counts as kentroid's, so none is overwritten
 
     def _digest(self, path: Path) -> str:
         status = path.stat()

@@ -13,7 +13,7 @@ from kentroid.report.style import shorten
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_QUIET_SECONDS = 3.0  # a log hears nothing of work shorter than this, and then a line at this pace at most
+_QUIET_SECONDS = 3.0  # without a terminal, the least time before and between lines of progress
 _QUIET_BYTES = 1 << 18  # nor of a smaller file
 
 

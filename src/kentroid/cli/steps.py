@@ -11,7 +11,7 @@ from kentroid.model.record import Model
 from kentroid.report.numbers import counted
 from kentroid.report.style import shorten
 
-_MAX_NAMES = 20
+_MAX_NAMES = 20  # about two lines of text
 _SCALINGS = {
     "standard": "Columns are standardised, so that each counts the same (--scale).",
     "robust": "Columns are scaled by their interquartile range, so that each counts the same (--scale).",

@@ -15,6 +15,7 @@ from kentroid.report.findings import Findings
 from kentroid.report.numbers import counted, percent
 from kentroid.report.style import shorten
 
+# What fits on one screen:
 _MAX_CLUSTERS = 25
 _MAX_MEDOID_CELLS = 14
 

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 
 from kentroid.report.style import shorten
 
-_PIPE_WIDTH = 120
+_PIPE_WIDTH = 120  # characters in a line, where there is no terminal to ask
 _ANY_WIDTH = 10_000
 
 

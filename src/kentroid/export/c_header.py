@@ -18,7 +18,7 @@ from kentroid.export.c_self_test import make_cases
 from kentroid.model.preparation import DEGREES_PER_RADIAN
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
 
-MAX_CENTER_VALUES = 4_000_000
+MAX_CENTER_VALUES = 4_000_000  # about 50 MB of source text
 _SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".c", ".cc", ".cpp", ".inc", "")
 _LINE_LENGTH = 110
 

@@ -11,7 +11,7 @@ from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
 from kentroid.rows.sources import as_rows
 
 INVALID = -2
-_MOST_CLUSTERS = 8
+_MOST_CLUSTERS = 8  # that the test makes rows for, four rows each
 _MOST_VALUES = 1024  # keeps the test of a wide model small in flash
 
 

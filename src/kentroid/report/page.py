@@ -80,7 +80,7 @@ def _profile_grid(profile: Profile, shown: int) -> Grid:
             mark if abs(deviation) >= NOTABLE_DEVIATION else "",
         )
 
-    columns = profile.telling_columns(style.MAX_COLUMNS_SHOWN)
+    columns = profile.separating_columns(style.MAX_COLUMNS_SHOWN)
     return Grid(
         [profile.names[column] for column in columns],
         [profile.mean_text(None, column) for column in columns],

@@ -35,8 +35,9 @@ if TYPE_CHECKING:
 
     from kentroid.selection.choice import Choice
 
-MAX_POINTS = 5000
-_KNIFE_STEPS = 40
+MAX_POINTS = 5000  # more marks only hide each other, and make the SVG large
+_SILHOUETTE_QUANTILES = 40  # that outline one cluster's silhouettes
+_FEW_CENTERS = 16  # up to this many get large numbers
 _SCORE_NAMES = {"calinski_harabasz": "Calinski-Harabasz", "davies_bouldin": "Davies-Bouldin"}
 
 
@@ -106,19 +107,18 @@ def plot_clusters(
 def _draw_rows(ax: Axes, points: np.ndarray, labels: np.ndarray) -> None:
     from matplotlib.lines import Line2D
 
-    size = float(np.clip(80 / np.sqrt(len(points)), 2.6 if labels.max() < 16 else 3.6, 6))
-    looks = np.where(
-        labels < 0, -1, labels % (len(COLOURS) * len(SHAPES))
-    )  # clusters that look alike share one line
-    for look, members in members_by_cluster(looks).items():
-        dots = Line2D(*points[members].T, linestyle="", marker=shape_of(look), markersize=size)
-        dots.set(color=colour_of(look), alpha=0.75, markeredgewidth=0.8 if look < 0 else 0)
-        (ax.add_artist if look < 0 else ax.add_line)(dots)
+    size = float(np.clip(80 / np.sqrt(len(points)), 2.6 if labels.max() < _FEW_CENTERS else 3.6, 6))
+    # Clusters of the same colour and shape share one line.
+    styles = np.where(labels < 0, -1, labels % (len(COLOURS) * len(SHAPES)))
+    for style, members in members_by_cluster(styles).items():
+        dots = Line2D(*points[members].T, linestyle="", marker=shape_of(style), markersize=size)
+        dots.set(color=colour_of(style), alpha=0.75, markeredgewidth=0.8 if style < 0 else 0)
+        (ax.add_artist if style < 0 else ax.add_line)(dots)
     ax.autoscale_view()
 
 
 def _draw_centers(ax: Axes, centers: np.ndarray) -> None:
-    few = len(centers) <= 16
+    few = len(centers) <= _FEW_CENTERS
     for cluster, (x, y) in enumerate(centers):
         ring = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": colour_of(cluster)}
         ring_weight = {"linewidth": 2, "alpha": 0.85} if few else {"linewidth": 1, "alpha": 0.75}
@@ -147,7 +147,7 @@ def plot_silhouettes(
     values = np.asarray(silhouettes, dtype=float)
     labels = _checked_labels(labels, len(values))
     ax = tidy_axes(ax)
-    steps = np.linspace(0, 1, _KNIFE_STEPS)
+    steps = np.linspace(0, 1, _SILHOUETTE_QUANTILES)
     for cluster, members in members_by_cluster(labels).items():
         if 0 <= cluster < MAX_CLUSTERS_SHOWN:
             heights = np.quantile(values[members], 1 - steps)
@@ -167,7 +167,7 @@ def plot_profiles(
     rows, labels, names = _checked(X, labels, names)
     points = np.asarray(rows, dtype=float)
     profile = profile_clusters(points, labels, cluster_means(points, labels, labels.max() + 1), names)
-    columns = profile.telling_columns(MAX_COLUMNS_SHOWN)
+    columns = profile.separating_columns(MAX_COLUMNS_SHOWN)
     shades = profile.deviations[:, columns] / FULL_SHADE_DEVIATION
     headings = [names[column] for column in columns]
     return _draw_grid(ax, shades, headings, lambda cluster, j: profile.mean_text(cluster, columns[j]))
@@ -204,7 +204,7 @@ def _draw_grid(
 def _number_clusters(ax: Axes, k: int) -> Axes:
     width_in_points = ax.bbox.width * 72 / ax.figure.dpi
     ax.set_xticks(range(0, k, int(np.ceil(k * 11 / width_in_points))))
-    ax.tick_params(axis="x", labelsize="medium" if k <= 16 else "x-small")
+    ax.tick_params(axis="x", labelsize="medium" if k <= _FEW_CENTERS else "x-small")
     ax.set(xlabel="cluster", xlim=(-0.55, k - 0.45))
     return ax
 

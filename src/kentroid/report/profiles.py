@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 NOTABLE_DEVIATION = 0.5
 """A mean stands out when it lies this many standard deviations from the mean of all rows."""
 
-_MAX_CATEGORIES = 8
+_MAX_CATEGORIES = 8  # that fit across a page
 
 
 class Trait(NamedTuple):
@@ -53,7 +53,7 @@ class Profile:
             if abs(deviations[j]) >= NOTABLE_DEVIATION
         ]
 
-    def telling_columns(self, count: int) -> np.ndarray:
+    def separating_columns(self, count: int) -> np.ndarray:
         """The columns that differ most between clusters, strongest first."""
         return np.argsort(-np.square(self.deviations).sum(axis=0), kind="stable")[:count]
 

@@ -14,7 +14,7 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#3
 SHAPES = ("o", "s", "^", "D", "v", "P", "X")
 INK, MUTED, RULE = "#1b2430", "#5b6675", "#e3e7ed"
 LOW, HIGH = "#5a9bd4", "#ec8f3c"
-FULL_SHADE_DEVIATION = 2.0
+FULL_SHADE_DEVIATION = 2.0  # standard deviations from the mean of all rows at which a cell is darkest
 
 # Past these nothing can be read, and a report would grow without bound.
 MAX_CLUSTERS_SHOWN = 100
