@@ -2,12 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench wheel
 
 demo: $(VENV)/.product
 	$(BIN)/kentroid fit examples/wine.csv --truth class -o demo-output
 
 test: $(VENV)/.group-test
+	$(BIN)/python -m kentroid.kernels.compiler.build
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.group-lint
@@ -18,6 +19,9 @@ lint: $(VENV)/.group-lint
 
 bench: $(VENV)/.group-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+wheel: $(VENV)/.product
+	KENTROID_LEVELS=all $(BIN)/python -m pip wheel --no-deps --wheel-dir dist .
 
 $(VENV)/.product: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
