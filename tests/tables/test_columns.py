@@ -59,11 +59,11 @@ def test_only_measurements_are_used(read, name, cells, kind):
 
 
 def test_stray_text_is_reported_and_counts_as_missing(read):
-    features = choose_columns(read("a,b\n1,5 kg\nten,7 kg\n3,500 g\ninf,8 kg\n4,9 kg\n"))
+    features = choose_columns(read("a,b\n1,5 kg\nten,7 kg\n3,heavy\n#DIV/0!,8 kg\n4,9 kg\n"))
     assert_array_equal(features.values, [[1, 5], [np.nan, 7], [3, np.nan], [np.nan, 8], [4, 9]])
     assert "2 cells" in features.warnings[0]
     assert "'ten' in row 2" in features.warnings[0]
-    assert "'500 g' in row 3" in features.warnings[1]
+    assert "'heavy' in row 3" in features.warnings[1]
 
 
 def test_a_column_of_numbers_and_codes_is_left_out_with_a_warning(read):
@@ -158,7 +158,7 @@ def test_percentages_and_amounts_have_the_values_that_a_workbook_stores(read):
 def test_abbreviated_counts_are_multiplied_out(read):
     features = choose_columns(read("fans,x\n74K,5\n7.5M,3\n950,8\n1.5B,1\n2k,9\n"))
     assert_array_equal(features.values[:, 0], [74e3, 7.5e6, 950, 1.5e9, 2e3])
-    assert "thousands, millions and billions, as in '74K'" in features.warnings[0]
+    assert "thousands, millions and billions: '74K' in row 1 was read as 74000" in features.warnings[0]
     assert_array_equal(select_columns(read("fans,x\n7.5M,3\n"), ("fans", "x")).values, [[7.5e6, 3]])
 
 

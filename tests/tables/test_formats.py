@@ -202,7 +202,7 @@ def test_parquet_types_and_an_awkward_path(tmp_path):
     )
     features = choose_columns(read_table(path))
     assert [column.kind for column in features.left_out] == ["text", "date", "text"]
-    assert_array_equal(features.values, [[5, 1, 1.5], [np.nan, np.nan, 2], [9, 2.5, 3]])
+    assert_array_equal(features.values, [[5, 1, 1.5], [np.nan, 2.5, 2], [9, 2.5, 3]])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid these names")

@@ -237,6 +237,14 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--delimiter", metavar="CHAR", help="one character, tab or space")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     add(
+        "--read-as",
+        type=values.unit_names,
+        action="extend",
+        default=[],
+        metavar="A=kg,B=number",
+        help="the unit of a column's bare numbers; as a number, 74K is 74,000",
+    )
+    add(
         "--header",
         action=argparse.BooleanOptionalAction,
         help="whether the first row holds the columns' names",

@@ -42,7 +42,12 @@ def prepare(table: Table, arguments: Namespace) -> Data:
     only_labels = set(label_columns) - {*named, *map(table.find, arguments.columns)}
     ignore = [*arguments.ignore, *only_labels]
     features = choose_columns(
-        table, columns=arguments.columns or None, ignore=ignore, truth=truth_name, keep=named
+        table,
+        columns=arguments.columns or None,
+        ignore=ignore,
+        truth=truth_name,
+        keep=named,
+        read_as=arguments.read_as,
     )
     left_out = (
         replace(column, reason="named by --label") if column.name in only_labels else column
@@ -59,6 +64,7 @@ def prepare(table: Table, arguments: Namespace) -> Data:
             log=log,
             angle=angle,
             unit=units,
+            spellings=features.spellings,
             n_jobs=arguments.threads,
         )
     truth, classes = None, tuple[str, ...]()

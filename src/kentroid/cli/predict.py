@@ -49,7 +49,7 @@ def _predict(arguments: Namespace, output: Path) -> tuple[Table, Results]:
         folder.check([output.name])
         status("reading")
         table = read_input(arguments)
-        features = _model_columns(saved, table)
+        features = _model_columns(saved, table, arguments.read_as)
         status("labelling")
         points = prepared_points(features, saved.model.preparation, arguments.threads)
         results = measure(saved.model, as_rows(points, metric=saved.model.metric, n_jobs=arguments.threads))
@@ -61,11 +61,12 @@ def _predict(arguments: Namespace, output: Path) -> tuple[Table, Results]:
     return table, results
 
 
-def _model_columns(saved: SavedModel, table: Table) -> Features:
+def _model_columns(saved: SavedModel, table: Table, read_as: list[tuple[str, str]]) -> Features:
     width = saved.model.centers.shape[1]
     if saved.feature_names is None and len(table.names) != width:
         raise ValueError(
             f"The model takes {counted(width, 'column')} by position, "
             f"but {table.source} has {len(table.names):,}."
         )
-    return select_columns(table, saved.feature_names or table.names)
+    spellings = saved.model.preparation.spellings if saved.model.preparation else ()
+    return select_columns(table, saved.feature_names or table.names, spellings, read_as)

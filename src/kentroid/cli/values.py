@@ -62,6 +62,13 @@ def units(text: str) -> list[tuple[str, float]]:
     return [(name, float(size)) for name, _, size in pairs]
 
 
+def unit_names(text: str) -> list[tuple[str, str]]:
+    pairs = [item.rpartition("=")[::2] for item in names(text)]
+    if not all(map(all, pairs)):
+        raise ArgumentTypeError(f"expected columns with units, such as A=kg,B=number, got {text!r}")
+    return pairs
+
+
 def model_file(text: str) -> Path:
     """A model's file, or the folder of results that holds it."""
     return Path(text, MODEL_NAME) if Path(text).is_dir() else Path(text)

@@ -150,7 +150,7 @@ class Clusterer(
         if not hasattr(self, "model_"):
             check_is_fitted(self, "model_")
         if preparation := self.model_.preparation:
-            X = preparation.apply(raw_columns(X, preparation.columns))
+            X = preparation.apply(raw_columns(X, preparation))
         else:
             X = self._validated(X, reset=False)
         return as_rows(X, sample_weight, metric=self.model_.metric, n_jobs=self.n_jobs)
@@ -165,7 +165,7 @@ class Clusterer(
     def _blank_empty_rows(self, X: Any, answers: Any, blank: float) -> Any:
         """A preparation fills gaps, but a row that is all gaps has no cluster."""
         if preparation := self.model_.preparation:
-            answers[np.isnan(raw_columns(X, preparation.columns)).all(axis=1)] = blank
+            answers[np.isnan(raw_columns(X, preparation)).all(axis=1)] = blank
         return answers
 
     def _validated(self, X: Any, reset: bool) -> Any:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
 
+from kentroid.model.preparation import Spelling
 from kentroid.tables import roles
 from kentroid.tables.arrays import ArrayTable
 from kentroid.tables.cell_table import CellTable
-from kentroid.tables.numbers import Column, read_columns
+from kentroid.tables.column import Column
+from kentroid.tables.footnotes import footnote_rows
+from kentroid.tables.numbers import read_columns
 from kentroid.tables.table import Table, default_name
 from kentroid.tables.totals import summary_rows
 from kentroid.tables.wording import counted, listed, quoted
@@ -36,6 +39,7 @@ class Features:
     missing: np.ndarray  # (n_rows,) int32: how many of `columns` each row lacks
     left_out: tuple[LeftOut, ...] = ()
     warnings: tuple[str, ...] = ()  # stray text, filled cells and rows with no values, a sentence each
+    spellings: tuple[Spelling, ...] = ()  # of `columns`; none for an array
 
 
 def choose_columns(
@@ -45,8 +49,13 @@ def choose_columns(
     ignore: Sequence[str] = (),
     truth: str | None = None,
     keep: Sequence[str] = (),
+    read_as: Iterable[tuple[str, str]] = (),
 ) -> Features:
-    """The `columns` asked for, or else the measurements and `keep` (those that --log and the like name)."""
+    """The `columns` asked for, or else the measurements and `keep` (those that --log and the like name).
+
+    `read_as` pairs columns with the unit of their bare numbers.
+    """
+    stated = {table.find(name): unit for name, unit in read_as}
     asked = dict.fromkeys(map(table.find, columns or ()))
     left = {name: LeftOut(name, "ignored", "named by --ignore") for name in map(table.find, ignore)}
     if truth is not None:
@@ -61,11 +70,17 @@ def choose_columns(
     if isinstance(table, ArrayTable):
         features = _from_array(table, names)
     else:
-        features = _measurements(cast(CellTable, table), names, {*asked, *map(table.find, keep)}, left)
+        required = {*asked, *map(table.find, keep), *stated}
+        features = _measurements(cast(CellTable, table), names, required, stated, left)
     return replace(features, left_out=tuple(left[name] for name in table.names if name in left))
 
 
-def select_columns(table: Table, columns: Sequence[str]) -> Features:
+def select_columns(
+    table: Table,
+    columns: Sequence[str],
+    spellings: Sequence[Spelling] = (),
+    read_as: Iterable[tuple[str, str]] = (),
+) -> Features:
     """A model's `columns` from a new table: by name in any order, or by position if either has no names."""
     if len(columns) == len(table.names) and (_are_unnamed(columns) or _are_unnamed(table.names)):
         names = list(table.names)
@@ -80,12 +95,14 @@ def select_columns(table: Table, columns: Sequence[str]) -> Features:
             raise ValueError(f"{table.source} needs a column for each of {listed(columns)}.")
     if isinstance(table, ArrayTable):
         return replace(_from_array(table, names), columns=tuple(columns))
-    found = read_columns(cast(CellTable, table), names)
+    stated = {table.find(name): unit for name, unit in read_as}
+    found = read_columns(cast(CellTable, table), names, spellings or [Spelling()] * len(names), stated)
     warnings = _drop_summary_rows(cast(CellTable, table), found)
     if _are_unnamed(table.names) and not _are_unnamed(columns):
         warnings.append(f"{table.source} has no column names, so its columns are taken as {listed(columns)}.")
     for column in found:
         if column.kind != "number" and np.isnan(column.values).all() and len(column.strays) != 1:
+            _refuse_guesses(table, column, np.ones(table.n_rows, bool))
             raise _not_numbers(table, column)
     return replace(_assemble(table, found, warnings), columns=tuple(columns))
 
@@ -110,10 +127,14 @@ def _from_array(table: ArrayTable, names: Sequence[str]) -> Features:
 
 
 def _measurements(
-    table: CellTable, names: Sequence[str], required: Collection[str], left: dict[str, LeftOut]
+    table: CellTable,
+    names: Sequence[str],
+    required: Collection[str],
+    stated: Mapping[str, str],
+    left: dict[str, LeftOut],
 ) -> Features:
     """The `required` columns and the other measurements among `names`; the rest are added to `left`."""
-    found = read_columns(table, names)
+    found = read_columns(table, names, read_as=stated)
     results = roles.earlier_results(table.names)
     numeric = [column for column in found if column.kind == "number"]
     warnings = _drop_summary_rows(table, [column for column in numeric if column.name not in results])
@@ -131,7 +152,7 @@ def _measurements(
             if column.kind == "text" and 4 * n_numbers >= len(column.strays) > 0:
                 warnings.append(
                     f"Column {quoted(column.name)} is left out: it mixes {counted(n_numbers, 'number')} with "
-                    f"text such as {_first_stray(table, column)}. Name it in --columns to use its numbers."
+                    f"text such as {column.cell(table, column.strays)}. To use them, name it in --columns."
                 )
     chosen = [column for column in found if column.name not in left]
     if not chosen:
@@ -169,23 +190,50 @@ def _reason_to_leave(
 
 
 def _drop_summary_rows(table: CellTable, columns: Sequence[Column]) -> list[str]:
-    if not len(rows := summary_rows(table, columns)):
-        return []
-    for column in columns:
-        column.values[rows], column.strays = np.nan, np.setdiff1d(column.strays, rows)
+    """Take the numbers out of totals and footnotes. Returns warnings."""
+    totals = _drop_rows(columns, summary_rows(table, columns))
+    if len(notes := _drop_rows(columns, footnote_rows(table, columns))):  # they may have hidden a total
+        totals = np.union1d(totals, _drop_rows(columns, summary_rows(table, columns)))
     return [
-        f"Found {counted(len(rows), 'row')} of totals or statistics of the other rows, "
-        f"first row {rows[0] + 1}; such numbers are not used."
+        f"Found {counted(len(rows), 'row')} of {what}, first row {rows[0] + 1}; such numbers are not used."
+        for rows, what in (
+            (totals, "totals or statistics of the other rows"),
+            (notes, "notes below the table"),
+        )
+        if len(rows)
     ]
+
+
+def _drop_rows(columns: Sequence[Column], rows: np.ndarray) -> np.ndarray:
+    for column in columns if len(rows) else ():
+        column.values[rows], column.strays = np.nan, np.setdiff1d(column.strays, rows)
+    return rows
+
+
+def _refuse_guesses(table: Table, column: Column, is_used: np.ndarray) -> None:
+    for rows, problem, advice in column.doubts:
+        if len(rows := rows[is_used[rows]]):
+            raise ValueError(
+                f"In column {quoted(column.name)} of {table.source}, {column.cell(table, rows)} {problem}. "
+                + advice
+            )
 
 
 def _assemble(table: Table, columns: Sequence[Column], warnings: list[str]) -> Features:
     missing = np.zeros(table.n_rows, np.int32)
     for column in columns:
+        if len(rows := column.fill_infinite()):
+            column.warnings.append(
+                f"Column {quoted(column.name)} has {counted(len(rows), 'cell')} off the scale, given the "
+                f"value at that end of the data: first {column.cell(table, rows)}."
+            )
         missing += np.isnan(column.values)
     usable = missing < len(columns)
+    for column in columns:
+        _refuse_guesses(table, column, usable if usable.any() else ~usable)
     if not usable.any():
         raise ValueError(f"No row of {table.source} has a number in {listed([c.name for c in columns])}.")
+    spellings = tuple(Spelling.of(column.values, column.unit, column.decimal) for column in columns)
     values = np.empty((int(usable.sum()), len(columns)), order="F")
     for j, column in enumerate(columns):
         values[:, j] = column.values if len(values) == table.n_rows else column.values[usable]
@@ -195,7 +243,7 @@ def _assemble(table: Table, columns: Sequence[Column], warnings: list[str]) -> F
     dirty = [column for column in columns if len(column.strays)]
     warnings += [
         f"Column {quoted(column.name)} has {counted(len(column.strays), 'cell')} with no usable number, "
-        f"treated as missing: first {_first_stray(table, column)}."
+        f"treated as missing: first {column.cell(table, column.strays)}."
         for column in dirty[:_MAX_WARNINGS]
     ]
     if rest := dirty[_MAX_WARNINGS:]:
@@ -209,16 +257,12 @@ def _assemble(table: Table, columns: Sequence[Column], warnings: list[str]) -> F
         warnings.append(
             f"No cluster for {counted(len(empty), 'row')} with no values, first row {empty[0] + 1}."
         )
-    return Features(tuple(column.name for column in columns), values, usable, missing, (), tuple(warnings))
-
-
-def _first_stray(table: Table, column: Column) -> str:
-    row = int(column.strays[0]) if len(column.strays) else 0
-    return f"{quoted(table.cells([row], [column.name])[0][0])} in row {row + 1}"
+    names = tuple(column.name for column in columns)
+    return Features(names, values, usable, missing, (), tuple(warnings), spellings)
 
 
 def _not_numbers(table: Table, column: Column) -> ValueError:
     return ValueError(
         f"Column {quoted(column.name)} of {table.source} holds no numbers, so it cannot be clustered on: "
-        f"it has {_first_stray(table, column)}."
+        f"it has {column.cell(table, column.strays)}."
     )

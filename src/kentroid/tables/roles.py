@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kentroid.tables.numbers import Column
+from kentroid.tables.column import Column
 
 # These match a name in lower case, with one space between its words.
 _THINGS = (
@@ -32,13 +32,23 @@ _ID_NAME_IF_EVEN = re.compile(
 _AXIS_NAME = re.compile("[xyz]|(?i:age|time|hour|depth|height)")  # R names its row numbers X
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|datum|dob|(created|updated) at)|date .*|.*日期")
 _YEAR_NAME = re.compile("year|yr|jahr|année|año|年|年份")  # alone: "year built" is a measurement
-_DATE_RANGES = (
-    (10_000, 80_000),
-    (1e8, 5e9),
-    (1e11, 5e12),
-    (1e14, 5e15),
-    (1e17, 5e18),
-)  # Excel's days; Unix time
+_EVENT_NAME = re.compile(
+    r"(.* )?(joined|created|updated|modified|opened|closed|started|ended|hired|registered|enrolled|ordered"
+    r"|shipped|delivered|born|birth|birthday|since|until|sign ?up|expiry|expires|renewal|deadline|due|start"
+    r"|end|login|seen|day|dt|when|fecha)( on| at)?|(last|first|next|latest) .*"
+)
+_AMOUNT_NAME = re.compile(
+    r"(.* )?(salar(y|ies)|income|wages?|pay|earnings|price|cost|amount|revenue|sales|profit|spend|spent"
+    r"|balance|value|total|count|budget|gdp|usd|eur|gbp|population|area|volume|weight|mass|length|distance"
+    r"|mileage|miles|km|kg|altitude|height|pressure|speed|rpm|freq(uency)?|hz|score|steps|views|units|per"
+    r"|gehalt|umsatz|[xyz])( .*)?"
+)
+# A spreadsheet stores a date as the days since 1899. The less a name says, the narrower is the range.
+_DAYS_IF_NAMED_DATE = (10_000, 80_000)  # 1927 to 2119
+_DAYS_IF_NAMED_EVENT = (10_000, 55_000)  # 1927 to 2050
+_DAYS_IF_UNNAMED = (36_526, 49_310)  # 2000 to 2034
+_LEAST_DAYS_IF_UNNAMED = 10  # different ones; fewer may lie in that range by chance
+_UNIX_TIMES = tuple((1e8 * per_second, 5e9 * per_second) for per_second in (1, 1e3, 1e6, 1e9))  # 1973 to 2128
 _RESULT_NAME = re.compile(r"(cluster|distance|outlier|missing)(_\d+)?")
 
 
@@ -83,17 +93,31 @@ def _are_like_codes(values: np.ndarray) -> bool:
 
 
 def holds_dates(column: Column, values: np.ndarray) -> bool:
-    """Whether numbers are dates: 20240131, 202401, or years, days or seconds under a name that says so."""
+    """Whether numbers are dates: 20240131, 202401, a spreadsheet's day counts, or years or Unix times."""
     low, high = values.min(), values.max()
     if low >= 1900_01 and high <= 2100_12_31 and _are_whole(values):
         dates = values * 100 + 1 if high <= 2100_12 else values
         months, days = dates // 100 % 100, dates % 100
         if ((dates >= 1900_01_01) & (months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all():
             return True
-    if _YEAR_NAME.fullmatch(_words(column.name)):
+    name = _words(column.name)
+    if _YEAR_NAME.fullmatch(name):
         return low >= 1800 and high <= 2200 and _are_whole(values)
-    in_range = any(start <= low and high <= end for start, end in _DATE_RANGES)
-    return in_range and bool(_DATE_NAME.fullmatch(_words(column.name)))
+
+    def lie_in(*ranges: tuple[float, float]) -> bool:
+        return any(start <= low and high <= end for start, end in ranges)
+
+    if _DATE_NAME.fullmatch(name):
+        return lie_in(_DAYS_IF_NAMED_DATE, *_UNIX_TIMES)
+    if (
+        column.unit or _AMOUNT_NAME.fullmatch(name) or not (values[:100] % 10).any()
+    ):  # amounts are often round
+        return False
+    if _EVENT_NAME.fullmatch(name):
+        return lie_in(_DAYS_IF_NAMED_EVENT, *_UNIX_TIMES)
+    return (
+        lie_in(_DAYS_IF_UNNAMED) and _are_whole(values) and len(np.unique(values)) >= _LEAST_DAYS_IF_UNNAMED
+    )
 
 
 def _are_whole(values: np.ndarray) -> bool:

@@ -42,6 +42,16 @@ SIGNED_NUMBER = f"[-+][{CURRENCIES}]?(?:{_POINT_DIGITS}|{_COMMA_DIGITS}){_SYMBOL
 ZERO_AMOUNT = f"[{CURRENCIES}][{SPACES}]*-|-[{SPACES}]*[{CURRENCIES}]"  # Excel's accounting format
 DIGITS = f"[.,]?[0-9](?:[0-9.,'\u2019{SPACES}]*[0-9])?(?:[.,]?[eE][-+]?[0-9]+)?"  # those of a known number
 
+# What stands around a limit or an estimate: <0.5, ~500, 100+, 500*, 500 (est.)
+QUALIFIER = (
+    f"(?i)^(?:[<>]=?|[≤≥~≈]|approx[.]?|ca[.]|(?:about|over|under|(?:less|more) than|up to) )[{SPACES}]*"
+    r"|(?:[+]| ?[*†]+| or (?:more|less)| ?[(][a-z][a-z. ]*[)]|\[[a-z0-9]{1,2}\])$"
+)
+RANGE = f"[0-9][0-9.,]*{_GAP}(?:[-{MINUS}]|to){_GAP}[0-9][0-9.,]*{_UNIT}"
+# Cells beyond an end of the scale, with no number: -inf, <LOD (the limit of detection), BDL (below it)
+LOWEST = f"(?i)[-{MINUS}](?:inf(?:inity)?|∞)|[<≤] ?[a-z]{{2,4}}|bdl|trace"
+HIGHEST = "(?i)[+]?(?:inf(?:inity)?|∞)|[>≥] ?[a-z]{2,4}"
+
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[.]?"
 DATE = (
     "(?:[0-9]{4}[-/][0-9]{1,2}|[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{1,2}:[0-9]{2}(?:[:.][0-9]+)*"

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from kentroid.tables.cell_table import CellTable, stacked
+from kentroid.tables.column import Column
 from kentroid.tables.database import literal
-from kentroid.tables.numbers import Column
 
 Statistic = Callable[[np.ndarray], Any]
 
@@ -101,7 +101,7 @@ def _labelled_statistics(foot: dict[int, list[str]]) -> dict[int, Statistic]:
 
 def _adds_up(data: np.ndarray, stated: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Whether each `stated` total is that of all `data`, or of the rows up to a neighbouring label."""
-    parts = np.nan_to_num(data)
+    parts = np.nan_to_num(data, posinf=0, neginf=0)
     with_labelled = parts.sum()
     parts[rows[rows < len(parts)]] = 0
     edges = np.minimum(np.r_[0, rows, len(parts)], len(parts))

@@ -1,0 +1,46 @@
+"""One column of a table, read as numbers."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from kentroid.model.preparation import Spelling
+from kentroid.tables.table import Table
+from kentroid.tables.wording import quoted
+
+
+class Doubt(NamedTuple):
+    """Cells whose value would be a guess. They are an error only if their column and row are used."""
+
+    rows: np.ndarray
+    problem: str  # completes "The cell ..."
+    advice: str  # a sentence for the user of the command
+
+
+@dataclass(eq=False)
+class Column:
+    name: str
+    head: tuple[str, ...]  # its first cells as typed
+    trained: Spelling | None  # how the model's data wrote it; None in a fit
+    values: np.ndarray = field(init=False)  # (n_rows,) float64; NaN for a cell that is missing or no number
+    strays: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int64))  # rows that hold text
+    kind: str = "number"  # | "text" | "date"
+    unit: str = ""
+    decimal: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+
+    def cell(self, table: Table, rows: np.ndarray) -> str:
+        """The first of `rows`, for a message: '5 kg' in row 3."""
+        row = int(rows.min()) if len(rows) else 0
+        return f"{quoted(table.cells([row], [self.name])[0][0])} in row {row + 1}"
+
+    def fill_infinite(self) -> np.ndarray:
+        """Give each infinite cell the value at that end of the training data. Returns their rows."""
+        if len(rows := np.flatnonzero(np.isinf(self.values))):
+            ends = self.trained
+            if ends is None or ends.low is None:
+                ends = Spelling.of(np.where(np.isinf(self.values), np.nan, self.values))
+            self.values[rows] = np.array([ends.low, ends.high], float)[(self.values[rows] > 0).astype(int)]
+        return rows
