@@ -1,58 +1,38 @@
-"""Reading an .npz archive that may be damaged or hostile.
-
-`numpy.load` allocates whatever shape an entry claims, and unpacks whatever an entry holds.
-"""
+"""Reading an .npz archive that may be damaged or hostile. `numpy.load` alone unpacks whatever it holds."""
 
 import io
 import os
-import zipfile
 from typing import BinaryIO
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 import numpy as np
-from numpy.lib import format as npy
+from numpy.lib.format import read_array
 
-MAX_UNPACKED_GROWTH = 256 << 20
-"""Bytes by which an archive may exceed its file once unpacked. Those that we write are not compressed."""
-MAX_ENTRIES = 256
-
-
-class _RefusalError(ValueError):
-    """A cause that is already worded for the user."""
+MAX_UNPACKED_GROWTH = 256 << 20  # bytes; the archives that we write are not compressed, and do not grow
+MAX_ENTRIES = 256  # a model has about ten
 
 
 def read_arrays(file: BinaryIO) -> dict[str, np.ndarray]:
     """Every array in the archive, by name. Raises ValueError with the cause."""
-    size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    if file.read(2) != b"PK":
-        raise ValueError("it is not an .npz archive" if size else "it is empty")
+    if (start := file.read(2)) != b"PK":
+        raise ValueError("it is not an .npz archive" if start else "it is empty")
     try:
-        with zipfile.ZipFile(file) as archive:
-            entries = archive.infolist()
-            if len(entries) > MAX_ENTRIES:
-                raise _RefusalError(f"it has more than {MAX_ENTRIES} entries")
-            if sum(entry.file_size for entry in entries) > size + MAX_UNPACKED_GROWTH:
-                raise _RefusalError(f"unpacking would add more than {MAX_UNPACKED_GROWTH >> 20} MB to it")
-            return {entry.filename.removesuffix(".npy"): _read_array(archive, entry) for entry in entries}
-    except (_RefusalError, MemoryError):
-        raise
-    except Exception as error:  # zipfile, zlib and NumPy's header parser each have errors of their own
-        raise ValueError("it is cut short or damaged") from error
+        with ZipFile(file) as archive:
+            if not (fault := _past_limits(entries := archive.infolist(), os.fstat(file.fileno()).st_size)):
+                # A read of the stated size bounds the unpacking, and checks the CRC.
+                contents = ((entry.filename, archive.open(entry).read(entry.file_size)) for entry in entries)
+                return {name.removesuffix(".npy"): read_array(io.BytesIO(data)) for name, data in contents}
+    except Exception as error:  # zipfile, zlib and NumPy each have errors of their own
+        fault = "it holds pickled objects, which are never loaded" if "allow_pickle" in str(error) else None
+    raise ValueError(fault or "it is cut short or damaged, or too large for the memory")
 
 
-def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> np.ndarray:
-    # Only for these two methods does zipfile stop unpacking at the size that it was asked for.
-    bounded = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-    if not (bounded and entry.filename.endswith(".npy")):
-        raise _RefusalError(f"its entry {entry.filename[:40]!r} is not an array as NumPy stores one")
-    with archive.open(entry) as packed:
-        content = packed.read(entry.file_size)
-    stream = io.BytesIO(content)
-    read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    shape, fortran_order, dtype = read_header(stream)
-    if dtype.hasobject:
-        raise _RefusalError(
-            f"its entry {entry.filename[:40]!r} holds pickled objects, which are never loaded"
-        )
-    values = np.frombuffer(content, dtype, offset=stream.tell())
-    return values.reshape(shape, order="F" if fortran_order else "C")
+def _past_limits(entries: list[ZipInfo], size: int) -> str | None:
+    if len(entries) > MAX_ENTRIES:
+        return f"it has more than {MAX_ENTRIES} entries"
+    if sum(entry.file_size for entry in entries) > size + MAX_UNPACKED_GROWTH:
+        return f"unpacking would add more than {MAX_UNPACKED_GROWTH >> 20} MB to it"
+    for entry in entries:  # only for these two methods does zipfile stop unpacking at the stated size
+        if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED) or not entry.filename.endswith(".npy"):
+            return f"its entry {entry.filename[:40]!r} is not an array as NumPy stores one"
+    return None
