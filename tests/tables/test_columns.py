@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from kentroid.tables.columns import choose_columns, select_columns
+from kentroid.tables.roles import Extent
 
 N = 40
 RNG = np.random.default_rng(0)
@@ -193,3 +194,10 @@ def test_rows_that_sum_up_others_get_no_cluster(read, rows, unused):
 
 def test_a_footnote_with_a_number_does_not_hide_the_total_above_it(read):
     assert not choose_columns(read(f"name,x,y\n{EAST}{WEST}Total,105,31\nRate,1.08,\n")).usable[6]
+
+
+def test_a_sample_is_judged_by_the_extent_of_all_rows(read):
+    sample = read(text(x=NOISE, who=DISTINCT, rare=[0] * N))
+    assert choose_columns(sample).columns == ("x", "who")
+    extents = {"who": Extent(90_000, 0, 89_999), "rare": Extent(90_000, 0, 1)}
+    assert choose_columns(sample, extents=extents).columns == ("x", "rare")

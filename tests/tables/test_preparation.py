@@ -103,3 +103,13 @@ def test_threads_do_not_change_the_preparation():
     raw = np.random.default_rng(0).lognormal(size=(60_000, 3))
     one, two = (learn_preparation(raw, "abc", log="b", angle="c", n_jobs=n).apply(raw, n) for n in (1, 2))
     np.testing.assert_array_equal(one, two)
+
+
+def test_the_moments_of_parts_give_the_scales_of_the_whole():
+    raw = np.random.default_rng(0).lognormal(size=(300, 4)) + np.array([1e6, 0, 0, 0])
+    raw[::7, 1] = np.nan
+    options = {"log": ["b"], "unit": {"c": 2.0}, "angle": ["d"]}
+    whole, rough = (learn_preparation(rows, "abcd", **options) for rows in (raw, raw[:20]))
+    pooled = rough.restandardised(sum(map(rough.moments, np.split(raw, 3))), keep=["c"])
+    np.testing.assert_allclose(pooled.offset, whole.offset, rtol=1e-12)
+    np.testing.assert_allclose(pooled.scale, [*whole.scale[:3], rough.scale[3]], rtol=1e-9)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 
@@ -15,7 +15,7 @@ SCALES = ("standard", "robust", "none")
 DEGREES_PER_RADIAN = 180 / np.pi
 _LARGEST = 1e307  # sums and differences of two cells must not overflow
 _BLOCK_CELLS = 1 << 16  # temporaries of this size stay in the CPU's cache
-_CYCLES_PER_CELL = 20
+_CYCLES_PER_CELL = 20  # a rough cost, which decides how many threads are worth starting
 _SIZE_SAMPLE = 1000  # cells; plenty to tell sizes that differ a hundredfold
 
 
@@ -63,12 +63,7 @@ class Preparation:
     spellings: tuple[Spelling, ...] = ()  # one for each column, or none; a pickle from 0.1.0 has none
 
     def __post_init__(self) -> None:
-        numbers, flags = (self.fill, self.offset, self.scale), (self.log, self.angle)
-        if any(part.shape != (len(self.columns),) for part in numbers + flags):
-            raise ValueError("A preparation needs one fill, offset, scale, log and angle for each column.")
-        if any(part.dtype != bool for part in flags) or (self.log & self.angle).any():
-            raise ValueError("A preparation's log and angle must be flags, and not both set for one column.")
-        if not (np.isfinite(numbers).all() and (self.scale > 0).all()):
+        if not (np.isfinite([self.fill, self.offset, self.scale]).all() and (self.scale > 0).all()):
             raise ValueError("A preparation's numbers must be finite, and its scales positive.")
 
     @cached_property
@@ -123,6 +118,24 @@ class Preparation:
         raw += self.offset
         raw[:, self.log] = np.exp(raw[:, self.log])
         return raw
+
+    def moments(self, raw: np.ndarray) -> np.ndarray:
+        """(3, c): the count, sum and sum of squares of the prepared cells, without the missing ones."""
+        present = ~np.isnan(raw)
+        cells = self.apply(raw)[:, self.first_feature] * present
+        return np.array([present.sum(axis=0), cells.sum(axis=0), np.einsum("ij,ij->j", cells, cells)])
+
+    def restandardised(self, moments: np.ndarray, keep: Collection[str] = ()) -> Preparation:
+        """This preparation of a sample, standardised by the summed `moments` of all parts of the data.
+
+        Fills and angles stay as they are, and so do the scales of the columns in `keep`.
+        """
+        counts, sums, squares = moments
+        means = np.where(self.angle, 0, sums / counts)
+        # The sample's mean is already subtracted, so this difference loses no digits.
+        deviations = np.sqrt(np.maximum(squares / counts - means**2, 0))
+        deviations[self.angle | np.isin(self.columns, list(keep)) | (deviations == 0)] = 1
+        return replace(self, offset=self.offset + self.scale * means, scale=self.scale * deviations)
 
 
 def feature_names(columns: Sequence[str], angle: np.ndarray) -> tuple[str, ...]:

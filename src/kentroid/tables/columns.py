@@ -1,7 +1,5 @@
 """Decide which columns count towards the distance."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
@@ -19,7 +17,9 @@ from kentroid.tables.table import Table, default_name
 from kentroid.tables.totals import summary_rows
 from kentroid.tables.wording import counted, listed, quoted
 
-_MAX_WARNINGS = 20
+_MAX_WARNINGS = 20  # columns with a warning of their own about stray text
+_BLOCK_CELLS = 1 << 20  # checked at a time, so that a mapped array needs no mask of its own size
+_TEXTS_PER_NUMBER = 4  # a column of text with a larger share of numbers is worth a warning
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,12 @@ def choose_columns(
     truth: str | None = None,
     keep: Sequence[str] = (),
     read_as: Iterable[tuple[str, str]] = (),
+    extents: Mapping[str, roles.Extent] | None = None,
 ) -> Features:
     """The `columns` asked for, or else the measurements and `keep` (those that --log and the like name).
 
-    `read_as` pairs columns with the unit of their bare numbers.
+    `read_as` pairs columns with the unit of their bare numbers. If the table is a sample, `extents`
+    describe all rows, and decide which columns are constant or number the rows.
     """
     stated = {table.find(name): unit for name, unit in read_as}
     asked = dict.fromkeys(map(table.find, columns or ()))
@@ -71,7 +73,8 @@ def choose_columns(
         features = _from_array(table, names)
     else:
         required = {*asked, *map(table.find, keep), *stated}
-        features = _measurements(cast(CellTable, table), names, required, stated, left)
+        found = read_columns(table := cast(CellTable, table), names, read_as=stated)
+        features = _measurements(table, found, required, extents or {}, left)
     return replace(features, left_out=tuple(left[name] for name in table.names if name in left))
 
 
@@ -96,8 +99,10 @@ def select_columns(
     if isinstance(table, ArrayTable):
         return replace(_from_array(table, names), columns=tuple(columns))
     stated = {table.find(name): unit for name, unit in read_as}
-    found = read_columns(cast(CellTable, table), names, spellings or [Spelling()] * len(names), stated)
-    warnings = _drop_summary_rows(cast(CellTable, table), found)
+    found = read_columns(
+        table := cast(CellTable, table), names, spellings or [Spelling()] * len(names), stated
+    )
+    warnings = _drop_summary_rows(table, found)
     if _are_unnamed(table.names) and not _are_unnamed(columns):
         warnings.append(f"{table.source} has no column names, so its columns are taken as {listed(columns)}.")
     for column in found:
@@ -115,7 +120,7 @@ def _from_array(table: ArrayTable, names: Sequence[str]) -> Features:
     values = table.array
     if tuple(names) != table.names:
         values = values.take([table.positions[name] for name in names], axis=1)
-    step = max(1, (1 << 20) // len(names))
+    step = max(1, _BLOCK_CELLS // len(names))
     for start in range(0, len(values) if values.dtype.kind == "f" else 0, step):
         if not (finite := np.isfinite(values[start : start + step])).all():
             i, j = np.argwhere(~finite)[0] + (start, 0)
@@ -128,13 +133,12 @@ def _from_array(table: ArrayTable, names: Sequence[str]) -> Features:
 
 def _measurements(
     table: CellTable,
-    names: Sequence[str],
+    found: Sequence[Column],
     required: Collection[str],
-    stated: Mapping[str, str],
+    extents: Mapping[str, roles.Extent],
     left: dict[str, LeftOut],
 ) -> Features:
-    """The `required` columns and the other measurements among `names`; the rest are added to `left`."""
-    found = read_columns(table, names, read_as=stated)
+    """The `required` columns and the other measurements among `found`; the rest are added to `left`."""
     results = roles.earlier_results(table.names)
     numeric = [column for column in found if column.kind == "number"]
     warnings = _drop_summary_rows(table, [column for column in numeric if column.name not in results])
@@ -147,16 +151,16 @@ def _measurements(
         if column.name in required:
             if not n_numbers:
                 raise _not_numbers(table, column)
-        elif verdict := _reason_to_leave(table, column, n_filled, results):
+        elif verdict := _reason_to_leave(table, column, extents.get(column.name), n_filled, results):
             left[column.name] = LeftOut(column.name, *verdict)
-            if column.kind == "text" and 4 * n_numbers >= len(column.strays) > 0:
+            if column.kind == "text" and _TEXTS_PER_NUMBER * n_numbers >= len(column.strays) > 0:
                 warnings.append(
                     f"Column {quoted(column.name)} is left out: it mixes {counted(n_numbers, 'number')} with "
                     f"text such as {column.cell(table, column.strays)}. To use them, name it in --columns."
                 )
     chosen = [column for column in found if column.name not in left]
     if not chosen:
-        reasons = "; ".join(f"{quoted(name)} is {left[name].reason}" for name in names[:8])
+        reasons = "; ".join(f"{quoted(column.name)} is {left[column.name].reason}" for column in found[:8])
         hint = " If it was misread, see --delimiter, --decimal and --skip." if table.format == "text" else ""
         raise ValueError(
             f"{table.source} has no column of measurements to cluster: {reasons}. "
@@ -166,9 +170,9 @@ def _measurements(
 
 
 def _reason_to_leave(
-    table: Table, column: Column, n_filled: int, results: Collection[str]
+    table: CellTable, column: Column, extent: roles.Extent | None, n_filled: int, results: Collection[str]
 ) -> tuple[str, str] | None:
-    if column.kind == "number" and column.name in cast(CellTable, table).index:
+    if column.kind == "number" and column.name in table.index:
         return "id", "the index of a data frame"
     if column.kind != "number":
         return column.kind, "text" if column.kind == "text" else "a date or time"
@@ -179,13 +183,14 @@ def _reason_to_leave(
         return "empty", "empty"
     if 2 * len(values) < n_filled:
         return "empty", f"mostly empty: {len(values):,} of {n_filled:,} rows have a value"
-    if values.min() == values.max():
+    extent = extent or roles.Extent(len(values), values.min(), values.max())
+    if extent.low == extent.high:
         return "constant", f"constant: always {values[0]:g}"
     if roles.holds_dates(column, values):
         return "date", "a date or time"
     j = table.positions[column.name]
     unnamed = column.name == default_name(j) and not _are_unnamed(table.names)
-    reason = roles.id_reason(column, values, first=j == 0, unnamed=unnamed) if len(table.names) > 1 else None
+    reason = len(table.names) > 1 and roles.id_reason(column, values, extent, first=j == 0, unnamed=unnamed)
     return ("id", reason) if reason else None
 
 

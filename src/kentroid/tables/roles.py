@@ -3,10 +3,9 @@
 Being sorted or all different is never enough: times of arrival are both.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,6 +49,19 @@ _DAYS_IF_UNNAMED = (36_526, 49_310)  # 2000 to 2034
 _LEAST_DAYS_IF_UNNAMED = 10  # different ones; fewer may lie in that range by chance
 _UNIX_TIMES = tuple((1e8 * per_second, 5e9 * per_second) for per_second in (1, 1e3, 1e6, 1e9))  # 1973 to 2128
 _RESULT_NAME = re.compile(r"(cluster|distance|outlier|missing)(_\d+)?")
+_DENSE_SPAN = 100  # serial numbers span at most this many times their count
+_LEAST_RUN = 10  # fewer consecutive numbers may be chance
+_LONG_RUN = 300  # no measurement takes so many consecutive values once each
+_EVEN_SHARE = 0.85  # of codes have the usual length; the others lost a leading zero or have a prefix
+_FIRST_CELLS = 100  # a test that fails on these need not read the rest
+
+
+class Extent(NamedTuple):
+    """Of the cells of a column that hold a number."""
+
+    n: int
+    low: float
+    high: float
 
 
 def _words(name: str) -> str:
@@ -57,8 +69,10 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
-def id_reason(column: Column, values: np.ndarray, *, first: bool, unnamed: bool) -> str | None:
-    """Why the column is an ID, if it is one. `values` are its cells that are not missing."""
+def id_reason(
+    column: Column, values: np.ndarray, extent: Extent, *, first: bool, unnamed: bool
+) -> str | None:
+    """Why the column is an ID, if it is one. `values` are its numbers, or a sample of them."""
     if not _are_whole(values):
         return None
     name = _words(column.name)
@@ -69,27 +83,28 @@ def id_reason(column: Column, values: np.ndarray, *, first: bool, unnamed: bool)
     by_name = _ID_NAME_IF_DISTINCT.fullmatch(name) or (first and unnamed)
     if (_ID_NAME_IF_EVEN.fullmatch(name) or column.name.endswith("#")) and _are_like_codes(values):
         return "an ID, by its name and the even length of its numbers"
-    low, n = values.min(), len(values)
-    no_gaps = n >= 10 and values.max() - low + 1 == n and not _AXIS_NAME.fullmatch(column.name)
-    if not (by_name or no_gaps) or len(np.unique(values)) < n:
+    n, low, high = extent
+    no_gaps = n >= _LEAST_RUN and high - low + 1 == n and not _AXIS_NAME.fullmatch(column.name)
+    if not (by_name or no_gaps) or len(np.unique(values)) < len(values):
         return None
     # A Reynolds number has no repeats either, but it is neither dense nor of one length.
-    high = values.max()
-    if by_name and (unnamed or high - low < 100 * n or low >= high / 10 or not name.endswith("number")):
+    if by_name and (
+        unnamed or high - low < _DENSE_SPAN * n or low >= high / 10 or not name.endswith("number")
+    ):
         return "an ID: it has no repeats, and " + ("no name" if unnamed else "the name of one")
     # A short run such as ages 18 to 65, or years, may be a measurement.
     starts_a_count = low in (0, 1) and (first or bool((np.diff(values) == 1).all()))
     starts_serials = first and low >= 100 and (low % 1000 in (0, 1, 100, 101) or low > 3000)
-    counts_rows = no_gaps and (starts_a_count or starts_serials or n >= 300)
+    counts_rows = no_gaps and (starts_a_count or starts_serials or n >= _LONG_RUN)
     return "an ID: it numbers the rows" if counts_rows else None
 
 
 def _are_like_codes(values: np.ndarray) -> bool:
-    """Five digits or more. Some may have lost a leading zero, and a long one may have a country's prefix."""
+    """Whether most have the same number of digits, from 5 to 8, or have 9 or more."""
     if values.min() < 0:
         return False
     digits = np.floor(np.log10(np.maximum(values, 1))) + 1
-    return bool(max((digits >= 9).mean(), *((digits == n).mean() for n in range(5, 9))) >= 0.85)
+    return bool(max((digits >= 9).mean(), *((digits == n).mean() for n in range(5, 9))) >= _EVEN_SHARE)
 
 
 def holds_dates(column: Column, values: np.ndarray) -> bool:
@@ -109,9 +124,8 @@ def holds_dates(column: Column, values: np.ndarray) -> bool:
 
     if _DATE_NAME.fullmatch(name):
         return lie_in(_DAYS_IF_NAMED_DATE, *_UNIX_TIMES)
-    if (
-        column.unit or _AMOUNT_NAME.fullmatch(name) or not (values[:100] % 10).any()
-    ):  # amounts are often round
+    are_round = not (values[:_FIRST_CELLS] % 10).any()
+    if column.unit or are_round or _AMOUNT_NAME.fullmatch(name):
         return False
     if _EVENT_NAME.fullmatch(name):
         return lie_in(_DAYS_IF_NAMED_EVENT, *_UNIX_TIMES)
@@ -121,7 +135,7 @@ def holds_dates(column: Column, values: np.ndarray) -> bool:
 
 
 def _are_whole(values: np.ndarray) -> bool:
-    return all((part == np.floor(part)).all() for part in (values[:100], values))
+    return all((part == np.floor(part)).all() for part in (values[:_FIRST_CELLS], values))
 
 
 def earlier_results(names: Sequence[str]) -> set[str]:
