@@ -1,18 +1,21 @@
-"""Split lines of text into cells, and find the delimiter that does it rightly."""
+"""Find the delimiter, and rewrite text as people save it into standard CSV (RFC 4180)."""
 
 from __future__ import annotations
 
-import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kentroid.tables.layout import Row, usual_width
-from kentroid.tables.limits import MAX_ROW_BYTES
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.spelling import is_number
 from kentroid.tables.wording import quoted
+
+LINE_END = r"\r\n?|\n"
+_MASK = "\ud800"  # stands for a quoted cell; decoded text holds no lone surrogate
+_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
+_SCORED_CELLS = 200  # of a row: enough to tell delimiters apart, and quick for a wide table
+_REGULAR_SHARE = 0.9  # of the rows below a header have its width; the rest may be footnotes
 
 
 @dataclass(frozen=True)
@@ -46,65 +49,44 @@ def named_dialect(delimiter: str) -> Dialect:
     return next(known, Dialect(delimiter, repr(delimiter)))
 
 
-def split_rows(
-    lines: Iterable[str], dialect: Dialect, lines_above: int = 0, *, padded: bool = True
-) -> Iterator[tuple[int, Row]]:
-    """Each row's cells, with the number of its last line. A blank line gives no cells.
+def _mask_quotes(text: str, dialect: Dialect) -> tuple[list[str], list[str]]:
+    """The rows with _MASK for each cell that starts with a quote, and those cells without their padding."""
+    ends, padding = (r" \t\r\n", "") if dialect is SPACES else (re.escape(dialect.delimiter) + r"\r\n", " *")
+    cell = rf'(?<![^{ends}]){padding}({_QUOTED.pattern}|"[^{ends}]*){padding}(?![^{ends}])'
+    parts = re.split(cell, text) if '"' in text else [text]
+    masked = _MASK.join(parts[::2]).replace("\r\n", "\n").replace("\r", "\n")
+    if dialect.merges:
+        masked = re.sub(
+            f"{dialect.delimiter}{{2,}}", dialect.delimiter, masked.replace("\t", dialect.delimiter)
+        )
+    rows = masked.removesuffix("\n").split("\n")
+    return [row.strip(dialect.delimiter) for row in rows] if dialect.merges else rows, parts[1::2]
 
-    If the lines are `padded`, spaces after a delimiter are no part of the cell.
+
+def standard_csv(text: str, dialect: Dialect, first_line: int | None = None) -> tuple[str, int]:
+    """The text with an empty cell before each row, so that blank lines count, and its longest row's length.
+
+    A stray quote stays in its cell. Given `first_line`, a quote that is never closed is an error.
     """
-    taken: list[str] = []
-
-    def feed() -> Iterator[str]:
-        for line in lines:
-            taken.append(line)
-            yield line.strip(" \t\r\n").replace("\t", " ") + "\n" if dialect is SPACES else line
-
-    csv.field_size_limit(MAX_ROW_BYTES)
-    reader = csv.reader(feed(), delimiter=dialect.delimiter, strict=True, skipinitialspace=padded)
-    row: Row
-    while True:
-        taken.clear()
-        try:
-            row = next(reader)
-        except StopIteration:
-            return
-        except csv.Error:
-            row = _split_misquoted(taken, dialect, lines_above + reader.line_num + 1 - len(taken))
-        if dialect.merges and dialect is not SPACES:
-            row = [cell for cell in row if cell]
-        yield lines_above + reader.line_num, [] if taken[0].isspace() and len(row) < 2 else row
+    rows, cells = _mask_quotes(text, dialect)
+    parts = [""] * (2 * len(cells) + 1)
+    parts[::2] = "".join([f"{dialect.delimiter}{row}\n" for row in rows]).split(_MASK)
+    for i, cell in enumerate(cells):
+        if first_line and cell.count('"') % 2:
+            line = first_line + len(re.findall(LINE_END, "".join(parts[: 2 * i + 1])))
+            raise ValueError(f'Line {line} opens a quote (") that is not closed at the end of a cell.')
+        parts[2 * i + 1] = cell if _QUOTED.fullmatch(cell) else '"' + cell.replace('"', '""') + '"'
+    return "".join(parts), 1 + max(row.count(dialect.delimiter) for row in rows)
 
 
-def _split_misquoted(lines: Sequence[str], dialect: Dialect, number: int) -> Row:
-    if len(lines) > 1:
-        raise ValueError(f'Line {number} opens a quote (") that is not closed at the end of a cell.')
-    if len(lines[0]) > MAX_ROW_BYTES:
-        raise ValueError(f"Line {number} is longer than the limit of {MAX_ROW_BYTES:,} characters.")
-    line = lines[0].rstrip("\r\n")
-    with suppress(csv.Error):  # spaces after a closing quote
-        tight = re.sub(f'" +({re.escape(dialect.delimiter)}|$)', r'"\1', line)
-        return next(csv.reader([tight], delimiter=dialect.delimiter, strict=True, skipinitialspace=True))
-    return line.split(None if dialect is SPACES else dialect.delimiter)  # the quotes are part of the text
-
-
-def split_head(lines: Sequence[str], dialect: Dialect) -> list[tuple[int, Row]]:
-    """The rows of a file's first lines, which may end inside a quoted cell."""
-    rows = []
-    with suppress(ValueError):
-        for row in split_rows(lines, dialect):
-            rows.append(row)
-    return rows
-
-
-def find_dialect(lines: Sequence[str], options: ReadOptions) -> Dialect:
+def find_dialect(text: str, options: ReadOptions) -> Dialect:
     """The delimiter that leaves the most digits inside well-formed numbers, in rows of one width.
 
     Splitting 1,5;2,5 at its commas gives rows of one width too, but "5;2" is no number.
+    DuckDB's sniffer knows neither that nor white space.
     """
-    text = "".join(lines)
     present = [d for d in _CANDIDATES if d.delimiter in text or (d is SPACES and "\t" in text)]
-    rows = {d: [row for _, row in split_head(lines, d) if row] for d in (*present, ONE_COLUMN)}
+    rows = {d: _trial_rows(text, d) for d in (*present, ONE_COLUMN)}
     scores = {d: _score(rows[d]) for d in present if usual_width(rows[d]) > 1}
     if not scores:
         return ONE_COLUMN
@@ -133,16 +115,29 @@ def find_dialect(lines: Sequence[str], options: ReadOptions) -> Dialect:
     )
 
 
+def _trial_rows(text: str, dialect: Dialect) -> list[Row]:
+    """Roughly the rows that the dialect would give, to score it by."""
+    rows, cells = _mask_quotes(text, dialect)
+    unmasked = (cell.strip('"') for cell in cells)
+    return [
+        [next(unmasked) if cell == _MASK else cell for cell in row.split(dialect.delimiter)]
+        for row in rows
+        if row.strip()
+    ]
+
+
 def _is_headed(rows: Sequence[Row]) -> bool:
     """Whether a row of names heads rows of its own width. This outweighs digits, which an address has too."""
     width = usual_width(rows)
     top = next(i for i, row in enumerate(rows) if len(row) == width)
     regular = sum(len(row) == width for row in rows[top:])
-    return not any(map(is_number, rows[top][:200])) and regular >= 0.9 * (len(rows) - top)
+    return not any(map(is_number, rows[top][:_SCORED_CELLS])) and regular >= _REGULAR_SHARE * (
+        len(rows) - top
+    )
 
 
 def _score(rows: Sequence[Row]) -> tuple[int, int]:
     width = usual_width(rows)
     regular = [row for row in rows if len(row) == width]
-    numbers = "".join(cell for row in regular for cell in row[:200] if is_number(cell))
+    numbers = "".join(cell for row in regular for cell in row[:_SCORED_CELLS] if is_number(cell))
     return sum(map(numbers.count, "0123456789")), len(regular)

@@ -31,7 +31,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class _Tally:
+class _RowCounts:
     """What one row holds. Numbers and words are counted in the table's numeric columns only."""
 
     filled: int
@@ -55,16 +55,16 @@ class _Body:
         self.with_units = {j for row in rows[:20] for j, cell in enumerate(row) if _HAS_UNIT.search(cell)}
         self.width = usual_width(rows)
         self.filled = median_low(map(_filled, rows))
-        self.numbers = median_low(len(self.tally(row).numbers) for row in rows[-20:])
+        self.numbers = median_low(len(self.count(row).numbers) for row in rows[-20:])
 
-    def tally(self, row: Row) -> _Tally:
+    def count(self, row: Row) -> _RowCounts:
         cells = {j: row[j].strip() for j in self.numeric if j < len(row) and not is_missing(row[j])}
         numbers = {
             j: cell
             for j, cell in cells.items()
             if is_number(cell) and (j in self.with_units or not _HAS_UNIT.search(cell))  # 400nm is a name
         }
-        return _Tally(_filled(row), numbers, len(cells) - len(numbers))
+        return _RowCounts(_filled(row), numbers, len(cells) - len(numbers))
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -104,16 +104,16 @@ def _find_top(used: dict[int, Row], body: _Body) -> int:
     """The header, or the first row of data if there is no header."""
     if not body.numeric:
         return next(i for i, row in used.items() if 2 * _filled(row) > body.filled)
-    above: dict[int, _Tally] = {}  # the rows down to the first that is plainly data
+    above: dict[int, _RowCounts] = {}  # the rows down to the first that is plainly data
     for i, row in used.items():
-        above[i] = tally = body.tally(row)
-        if not tally.words and len(tally.numbers) >= max(body.numbers, 1) and tally.filled >= body.filled:
+        above[i] = counts = body.count(row)
+        if not counts.words and len(counts.numbers) >= max(body.numbers, 1) and counts.filled >= body.filled:
             break
 
     def is_wide(i: int) -> bool:
         return 2 * above[i].filled > body.filled or (not used[i][0] and above[i].filled == body.width - 1)
 
-    if headers := [i for i, tally in above.items() if tally.words and is_wide(i)]:
+    if headers := [i for i, counts in above.items() if counts.words and is_wide(i)]:
         # A row of groups has fewer different names than the header, and a title stands above it.
         return max(
             headers, key=lambda i: (not _are_units(used[i]), len(set(used[i]) - {""}), above[i].words, i)
@@ -121,11 +121,11 @@ def _find_top(used: dict[int, Row], body: _Body) -> int:
     for i in islice(used, 1, min(20, len(used) // 2)):  # details such as "Rows,178" can pass for data
         if (
             i - 1 not in used
-            and body.tally(used[i]).words == len(body.numeric)
+            and body.count(used[i]).words == len(body.numeric)
             and _filled(used[i]) >= body.filled
         ):
             return i
-    data = (i for i, tally in above.items() if tally.numbers and (len(used[i]) >= body.width or is_wide(i)))
+    data = (i for i, counts in above.items() if counts.numbers and (len(used[i]) >= body.width or is_wide(i)))
     first = next(data, min(used))
     # Names directly above the data are its header even if they are too few: the rows may be wrongly split.
     names = used.get(first - 1, ())
@@ -139,9 +139,9 @@ def _are_units(row: Row) -> bool:
 
 
 def _is_header(row: Row, below: Sequence[Row], body: _Body) -> bool:
-    tally = body.tally(row)
-    labels = tally.numbers
-    if tally.words > len(labels) or not body.numeric:
+    counts = body.count(row)
+    labels = counts.numbers
+    if counts.words > len(labels) or not body.numeric:
         return True
     series = _series(list(labels.values()))
     if 2 * sum(bool(_series([r[j] for j in labels if j < len(r)])) for r in below[:9]) > len(below[:9]):
@@ -149,13 +149,13 @@ def _is_header(row: Row, below: Sequence[Row], body: _Body) -> bool:
     whole = [int(cell) for cell in labels.values() if re.fullmatch("[0-9]{1,9}", cell)]
     rising = len(whole) == len(labels) > 0 and whole == sorted(set(whole)) and len(below) >= 5
     unlike = sum(_stands_out(j, labels[j], below) for j in labels) if series or rising else 0
-    if series and (tally.words or 2 * unlike > len(labels)):
+    if series and (counts.words or 2 * unlike > len(labels)):
         return True
     measured = len(labels) > 1 and any(re.search("[.,]", cell) for cell in labels.values())
     if (
-        (tally.words and not measured)
+        (counts.words and not measured)
         or (len(series) > 2 and series[:2] == [0, 1])  # as pandas names columns
-        or (rising and unlike == len(labels) and (len(labels) > 2 or tally.filled > len(labels)))
+        or (rising and unlike == len(labels) and (len(labels) > 2 or counts.filled > len(labels)))
     ):
         raise ValueError(
             f"Its first row, {listed(row, 6)}, could be column names or data. "

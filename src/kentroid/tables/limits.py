@@ -4,11 +4,11 @@ from functools import cache
 
 from kentroid.tables.database import Database
 
-MAX_COLUMNS = 10_000
-MAX_ROW_BYTES = 2_000_000
-MAX_UNPACKED_BYTES = 1 << 30
+MAX_COLUMNS = 10_000  # DuckDB takes seconds to plan a query on this many
+MAX_ROW_BYTES = 2_000_000  # DuckDB's default
+MAX_UNPACKED_BYTES = 1 << 30  # a full sheet of 1,048,576 rows by 25 columns
 BYTES_PER_CELL = 48  # the cell as text, as a number and as a prepared number
-BYTES_PER_TEXT_BYTE = 4
+BYTES_PER_TEXT_BYTE = 4  # the bytes, the decoded text, and the cells
 
 
 @cache

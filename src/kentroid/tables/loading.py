@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -18,29 +19,34 @@ from kentroid.tables.table import on_one_line, unique_names
 from kentroid.tables.wording import listed
 
 
-def load_file(database: Database, path: Path, delimiter: str, width: int, options: str = "") -> None:
-    """Load UTF-8 text that follows the CSV standard to the letter; else ValueError."""
+def load_csv(database: Database, text: str, delimiter: str, width: int, options: str = "") -> None:
+    """Split standard CSV into the table `cells`; ValueError if it departs from the standard."""
     columns = ", ".join(f"c{j}: 'VARCHAR'" for j in range(width))
-    database.rows(
-        f"CREATE TABLE cells AS FROM read_csv({file_literal(path)}, columns = {{{columns}}}, "
-        f"delim = {literal(delimiter)}, quote = '\"', escape = '\"', header = false, auto_detect = false, "
-        f"strict_mode = true, hive_partitioning = false, compression = 'none', "
-        f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES}{options})"
-    )
+    with TemporaryDirectory(prefix="kentroid-") as folder:
+        with (path := Path(folder, "rows.csv")).open("wb") as file:
+            for start in range(0, len(text), MAX_ROW_BYTES):  # in pieces, to hold no second copy
+                file.write(text[start : start + MAX_ROW_BYTES].encode())
+        database.rows(
+            f"CREATE OR REPLACE TABLE cells AS FROM read_csv({file_literal(path)}, columns = {{{columns}}}, "
+            f"delim = {literal(delimiter)}, quote = '\"', escape = '\"', header = false, "
+            f"auto_detect = false, strict_mode = true, hive_partitioning = false, "
+            f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES}{options})"
+        )
+
+
+def load_own_csv(database: Database, text: str, delimiter: str, width: int, options: str = "") -> None:
+    """As `load_csv`, for text that we wrote, which only a row's length can fail."""
+    try:
+        load_csv(database, text, delimiter, width, rf", new_line = '\n'{options}")  # a cell's own may differ
+    except ValueError as error:
+        raise ValueError(f"One of its rows is longer than the limit of {MAX_ROW_BYTES:,} bytes.") from error
 
 
 def load_rows(database: Database, rows: Iterable[Iterable[object]], width: int) -> None:
     """Load rows of `width` cells each."""
-    with TemporaryDirectory(prefix="kentroid-") as folder:
-        path = Path(folder, "rows.csv")
-        with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(rows)
-        try:
-            load_file(database, path, ",", width, r", new_line = '\n'")  # a cell's own line break may differ
-        except ValueError as error:
-            raise ValueError(
-                f"One of its rows is longer than the limit of {MAX_ROW_BYTES:,} bytes."
-            ) from error
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(rows)
+    load_own_csv(database, text.getvalue(), ",", width)
 
 
 def finish_table(

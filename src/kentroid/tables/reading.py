@@ -94,7 +94,7 @@ def _read(
         return _read(io.BytesIO(member), None, source, options, packed=True)
     from kentroid.tables.text import read_text
 
-    return read_text(contents(), path if path and can_open(path) else None, source, options)
+    return read_text(contents(), source, options)
 
 
 def _only_member(data: bytes) -> bytes | None:

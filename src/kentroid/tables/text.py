@@ -4,33 +4,29 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from charset_normalizer import from_bytes
 
 from kentroid.tables import limits
 from kentroid.tables.cell_table import CellTable
-from kentroid.tables.database import Database
-from kentroid.tables.dialect import ONE_COLUMN, Dialect, find_dialect, named_dialect, split_head, split_rows
+from kentroid.tables.database import Database, literal
+from kentroid.tables.dialect import LINE_END, ONE_COLUMN, Dialect, find_dialect, named_dialect, standard_csv
 from kentroid.tables.layout import HEAD_ROWS, Row, find_layout
-from kentroid.tables.loading import finish_table, load_file, load_rows
+from kentroid.tables.loading import finish_table, load_csv, load_own_csv
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.spelling import is_number
 from kentroid.tables.wording import counted, quoted
 
 _JSON_START = re.compile(r"""\s*(\{\s*["']|\[\s*([-+0-9.\[{"']|null|NaN|true|false))""")
 _MAX_MESS = 0.5  # the default, 0.2, rejects most Cyrillic tables; binary data still fails at 1
-_HEAD_CHARACTERS = 200_000
+_HEAD_CHARACTERS, _MIN_HEAD_LINES = 200_000, 8  # a wide table is judged by fewer than HEAD_ROWS lines
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
-def read_text(data: bytes, path: Path | None, source: str, options: ReadOptions) -> CellTable:
-    """`path` is the file that holds `data`, if DuckDB can read it there."""
+def read_text(data: bytes, source: str, options: ReadOptions) -> CellTable:
     text, encoding = _decode(data, options.encoding)
     del data
     if (
@@ -44,11 +40,10 @@ def read_text(data: bytes, path: Path | None, source: str, options: ReadOptions)
     if head and (hint := re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', head[0], re.IGNORECASE)):  # a line for Excel
         delimiter = delimiter or hint[1]
         skipped.append(head.pop(0))
-    dialect = find_dialect(head, options) if delimiter is None else named_dialect(delimiter)
-    rows = split_head(head, dialect)
-    if not any(row for _, row in rows):
-        list(split_rows(head, dialect, len(skipped)))  # says why, unless the file is simply empty
-    limits.check_shape(len(rows), max((len(row) for _, row in rows), default=0))
+    start, database = "".join(head), Database()
+    dialect = find_dialect(start, options) if delimiter is None else named_dialect(delimiter)
+    _split(database, *standard_csv(start, dialect), dialect, len(head))
+    rows = database.rows("SELECT line, [ltrim(cell) FOR cell IN row] FROM split")
     layout = find_layout([row for _, row in rows], replace(options, delimiter=dialect.delimiter))
     width = len(layout.header)
     limits.check_shape(text.count("\n"), width)
@@ -56,18 +51,12 @@ def read_text(data: bytes, path: Path | None, source: str, options: ReadOptions)
 
     cells = "one column" if width == 1 else f"cells separated by {dialect.name}"
     notes = [f"Read as {encoding} text with {cells} (--encoding, --delimiter)."]
-    # DuckDB would take a padded quote for text, and a blank line in one column for a row.
-    padded = bool(re.search(re.escape(dialect.delimiter) + ' +"', "".join(head)))
-    may_be_regular, database = width > 1 and not padded, Database()
-    last = split_head(_LINE.findall(text[-_HEAD_CHARACTERS:])[-HEAD_ROWS:], dialect)
-    tail = [row if len(row) == width or any(map(str.strip, row)) else [] for _, row in last]
-    with _body_file(text, skipped, path if encoding.startswith("utf-8") else None) as (body, skip):
-        del text
-        if not (may_be_regular and _load_if_regular(database, body, dialect, width, skip)):
-            with body.open(encoding="utf-8-sig", newline="") as lines:
-                padded |= dialect.merges
-                split = split_rows(islice(lines, skip, None), dialect, len(skipped), padded=padded)
-                load_rows(database, _fit_to_width(split, dialect, width, notes), width)
+    text = text[sum(map(len, skipped)) :]
+    tail: list[Row] = []
+    if not _load_as_it_is(database, text, dialect, width):
+        _split(database, *standard_csv(text, dialect, len(skipped) + 1), dialect, text.count("\n"))
+        tail = _fit_to_width(database, dialect, width, len(skipped), notes)
+    database.rows("DROP TABLE split")
     table = finish_table(database, source, "text", layout, notes, tail)
     return replace(table, decimal=options.decimal, delimiter=dialect.delimiter, encoding=encoding)
 
@@ -102,58 +91,66 @@ def _head_lines(text: str, skip: int) -> tuple[list[str], list[str]]:
             )
         head.append(line)
         size += len(line)
-        if size > _HEAD_CHARACTERS and len(head) >= 8:
+        if size > _HEAD_CHARACTERS and len(head) >= _MIN_HEAD_LINES:
             break
     return skipped, head
 
 
-@contextmanager
-def _body_file(text: str, skipped: list[str], utf8_file: Path | None) -> Iterator[tuple[Path, int]]:
-    """A UTF-8 file of the rows, and how many lines to skip in it: the user's own file if that is safe."""
-    above = "".join(skipped)
-    if utf8_file and re.fullmatch(r'([^"\r\n]+\r?\n)?', above):  # a stray quote makes DuckDB skip rows too
-        del text
-        yield utf8_file, len(skipped)
-        return
-    with TemporaryDirectory(prefix="kentroid-") as folder:
-        body = Path(folder, "body.csv")
-        with body.open("wb") as file:
-            for start in range(len(above), len(text), 1 << 20):
-                file.write(text[start : start + (1 << 20)].encode())
-        del text
-        yield body, 0
+def _load_as_it_is(database: Database, text: str, dialect: Dialect, width: int) -> bool:
+    """Whether the text is standard CSV with `width` cells in every row, and so loaded without rewriting."""
+    # DuckDB would take a padded quote for text, and drop a blank line above a last row without a word.
+    padded = re.search(re.escape(dialect.delimiter) + ' +"', text[:_HEAD_CHARACTERS])
+    last_lines = _LINE.findall(text[-_HEAD_CHARACTERS:].rstrip())[-HEAD_ROWS:]
+    if width > 1 and not padded and not any(map(str.isspace, last_lines)):
+        with suppress(ValueError):
+            load_csv(database, text, dialect.delimiter, width)
+            return True
+    return False
 
 
-def _load_if_regular(database: Database, body: Path, dialect: Dialect, width: int, skip: int) -> bool:
-    """DuckDB's parser is five times as fast as Python's, but stops at ragged rows and stray quotes."""
-    try:
-        load_file(database, body, dialect.delimiter, width, f", skip = {skip}")
-    except ValueError:
-        return False
-    return True
+def _split(database: Database, text: str, longest: int, dialect: Dialect, n_lines: int) -> None:
+    """Make the table `split` from the result of `standard_csv`: each row's last `line`, and its cells."""
+    limits.check_shape(n_lines, longest)
+    # No cell can equal this nullstr, so NULL marks the end of a short row and "" an empty cell.
+    ragged = ", null_padding = true, parallel = false, nullstr = '\n', allow_quoted_nulls = false"
+    load_own_csv(database, text, dialect.delimiter, longest + 1, ragged)
+    cells = ", ".join(f"c{j + 1}" for j in range(longest))
+    database.rows(
+        f"CREATE OR REPLACE TABLE split AS SELECT [cell FOR cell IN [{cells}] IF cell IS NOT NULL] AS row, "
+        f"concat({cells}) AS joined, regexp_full_match(joined, '\\s*') AS blank, "
+        f"1 + len(regexp_extract_all(joined, '{LINE_END}')) AS n_lines, "
+        "sum(n_lines) OVER (ROWS UNBOUNDED PRECEDING) AS line FROM cells"
+    )
 
 
 def _fit_to_width(
-    rows: Iterable[tuple[int, Row]], dialect: Dialect, width: int, notes: list[str]
-) -> Iterator[Row]:
-    """Pad short rows and keep a footnote in one cell; refuse a row whose cells cannot be placed."""
-    first_short = n_short = 0
-    for line, row in rows:
-        if len(row) == width:
-            yield row
-        elif any(map(str.strip, row)):
-            if any(map(str.strip, row[width:])) or (dialect.merges and len(row) < width):
-                if any(map(is_number, row)) and not row[0].startswith("#"):
-                    raise ValueError(_misfit(line, row, dialect, width))
-                row = [dialect.delimiter.join(row)]
-            if len(row) < width:
-                first_short, n_short = first_short or line, n_short + 1
-            yield [*row[:width], *[""] * (width - len(row))]
+    database: Database, dialect: Dialect, width: int, above: int, notes: list[str]
+) -> list[Row]:
+    """Make `cells` from `split`, and return its last rows, in which a blank line has no cells.
+
+    A short row is padded and a footnote is kept in one cell. A row whose cells cannot be placed is refused.
+    """
+    kept = f"(NOT blank OR (len(row) = {width} AND {width} > 1))"
+    misfit = (
+        f"(trim(array_to_string(row[{width + 1}:], '')) <> '' OR ({dialect.merges} AND len(row) < {width}))"
+    )
+    for line, row in database.rows(f"SELECT line, row FROM split WHERE {kept} AND {misfit}"):
+        if any(map(is_number, row)) and not row[0].startswith("#"):
+            raise ValueError(_misfit(above + line, row, dialect, width))
+    fitted = (
+        f"(SELECT line, if({misfit}, [array_to_string(row, {literal(dialect.delimiter)})], row) AS row "
+        f"FROM split WHERE {kept})"
+    )
+    cells = ", ".join(f"nullif(row[{j + 1}], '') AS c{j}" for j in range(width))
+    database.rows(f"CREATE OR REPLACE TABLE cells AS SELECT {cells} FROM {fitted}")
+    [(n_short, first)] = database.rows(f"SELECT count(*), min(line) FROM {fitted} WHERE len(row) < {width}")
     if n_short:
         notes.append(
-            f"Found {counted(n_short, 'row')} with fewer than {width} cells, first on line {first_short}; "
+            f"Found {counted(n_short, 'row')} with fewer than {width} cells, first on line {above + first}; "
             "the cells at the end count as missing."
         )
+    last = database.rows(f"SELECT if({kept}, row, []) FROM split ORDER BY line DESC LIMIT {HEAD_ROWS}")
+    return [row for (row,) in reversed(last)]
 
 
 def _misfit(line: int, row: Row, dialect: Dialect, width: int) -> str:
