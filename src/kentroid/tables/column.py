@@ -36,11 +36,15 @@ class Column:
         row = int(rows.min()) if len(rows) else 0
         return f"{quoted(table.cells([row], [self.name])[0][0])} in row {row + 1}"
 
+    def ends(self) -> np.ndarray:
+        """The smallest and largest finite value of the training data, or NaN."""
+        known = self.trained
+        if known is None or known.low is None:
+            known = Spelling.of(np.where(np.isinf(self.values), np.nan, self.values))
+        return np.array([known.low, known.high], float)
+
     def fill_infinite(self) -> np.ndarray:
-        """Give each infinite cell the value at that end of the training data. Returns their rows."""
+        """Give each infinite cell the value at that end. Returns their rows."""
         if len(rows := np.flatnonzero(np.isinf(self.values))):
-            ends = self.trained
-            if ends is None or ends.low is None:
-                ends = Spelling.of(np.where(np.isinf(self.values), np.nan, self.values))
-            self.values[rows] = np.array([ends.low, ends.high], float)[(self.values[rows] > 0).astype(int)]
+            self.values[rows] = np.where(self.values[rows] < 0, *self.ends())
         return rows

@@ -7,20 +7,10 @@ from itertools import repeat
 import numpy as np
 
 from kentroid.model.preparation import Spelling
-from kentroid.tables import units
+from kentroid.tables import odd_cells, units
 from kentroid.tables.cell_table import CellTable
 from kentroid.tables.column import Column, Doubt
-from kentroid.tables.odd_cells import (
-    DATE,
-    HIGHEST,
-    LOWEST,
-    MISSING,
-    OTHER,
-    RANGE,
-    OddCells,
-    places_of,
-    read_cells,
-)
+from kentroid.tables.odd_cells import DATE, HIGHEST, LOWEST, MISSING, OTHER, RANGE, OddCells
 from kentroid.tables.wording import quoted
 
 _BATCH_CELLS, _BATCH_COLUMNS = 4_000_000, 256  # these bound the memory and the planning time of one query
@@ -54,7 +44,7 @@ def read_columns(
     step, positions = max(1, min(_BATCH_COLUMNS, _BATCH_CELLS // table.n_rows)), list(columns)
     for start in range(0, len(positions), step):
         batch = {j: columns[j] for j in positions[start : start + step]}
-        found = read_cells(table, batch, proven | dict.fromkeys(stored, "."))
+        found = odd_cells.read_cells(table, batch, proven | dict.fromkeys(stored, "."))
         for j, column in batch.items():
             column.decimal, stated = proven.get(j), read_as.get(column.name)
             if (odd := found.get(j)) is None:
@@ -140,8 +130,8 @@ def _settle(table: CellTable, column: Column, odd: OddCells, stated_unit: str | 
     is_number = np.isfinite(values) & (odd.kind == OTHER)
     ends = (odd.kind == LOWEST, odd.kind == HIGHEST)
     column.values[odd.rows] = np.select([is_number, *ends], [values, -np.inf, np.inf], np.nan)
-    with_unit = np.flatnonzero(has_unit := is_number & (odd.unit != ""))
-    groups = (with_unit[at] for at in places_of(odd.key[with_unit]).values())
+    with_unit = np.flatnonzero(is_number & (odd.unit != ""))
+    groups = (with_unit[at] for at in odd_cells.places_of(odd.key[with_unit]).values())
     units.convert(column, {odd.unit[cells[0]]: odd.rows[cells] for cells in groups}, stated_unit)
     is_stray = np.isnan(column.values[odd.rows]) & (odd.kind != MISSING)
     column.strays = np.sort(odd.rows[is_stray])
@@ -154,25 +144,34 @@ def _settle(table: CellTable, column: Column, odd: OddCells, stated_unit: str | 
     )
     if n_strays > n_numbers or are_codes or (qualified.any() and not n_numbers):
         column.kind = "date" if 2 * np.count_nonzero(odd.kind == DATE) > n_strays else "text"
-    if (ranges := odd.kind == RANGE).any():
-        advice = "Write one number for it or leave it empty, or leave the column out with --ignore."
-        column.doubts.append(Doubt(odd.rows[ranges], "is a range, not a number", advice))
-    switched &= is_number & ~is_stray
-    if switched.any() and odd.ambiguous.any():
+    _note_readings(table, column, odd, values, switched)
+
+
+def _note_readings(
+    table: CellTable, column: Column, odd: OddCells, as_typed: np.ndarray, switched: np.ndarray
+) -> None:
+    """Add the doubts and warnings about odd cells. The `switched` ones have the other decimal mark."""
+    values = column.values[odd.rows]
+    is_read = np.isfinite(values)
+    advice = "Write one number for it or leave it empty, or leave the column out with --ignore."
+    column.doubts.append(Doubt(odd.rows[odd.kind == RANGE], "is a range, not a number", advice))
+    texts = np.sort(odd.rows[np.isnan(values) & (odd.kind == OTHER)])
+    if len(texts) and (column.kind == "number" or column.trained):
+        numbers, (low, high) = odd_cells.leading_numbers(table, column.name, texts), column.ends()
+        problem = "is no number, but starts with one too extreme to be replaced by the median"
+        column.doubts.append(Doubt(texts[(numbers < low) | (numbers > high)], problem, advice))
+    if (switched & is_read).any():
         problem = "could have a decimal mark or a thousands mark, since its column has both kinds"
         column.doubts.append(Doubt(odd.rows[odd.ambiguous], problem, _ASK_DECIMAL))
-    has_unit &= ~is_stray
+    scales = "thousands, millions and billions" if column.unit == units.NUMBER else "cells in another unit"
     is_unchecked = column.trained is not None and column.trained.unit is None
     for cells, what in (
         (switched, "mixes decimal points and commas"),
-        (qualified, "has limits or estimates in place of some values"),
-        (
-            has_unit & (column.unit == units.NUMBER and not stated_unit),
-            "has thousands, millions and billions",
-        ),
-        (has_unit & is_unchecked, "has units, which this model does not know, so check them"),
+        (odd.is_qualified, "has limits or estimates in place of some values"),
+        (values != as_typed, f"has {scales}"),
+        (is_unchecked and odd.unit != "", "has units, which this model does not know, so check them"),
     ):
-        if len(rows := odd.rows[cells]):
+        if len(rows := odd.rows[cells & is_read]):
             column.warnings.append(
                 f"Column {quoted(column.name)} {what}: {column.cell(table, rows)} "
                 f"was read as {column.values[rows.min()]:.15g}."

@@ -63,6 +63,17 @@ def read_cells(table: CellTable, columns: dict[int, Column], marks: dict[int, st
     return {j: OddCells(*(np.asarray(array)[at] for array in fields)) for j, at in places_of(owners).items()}
 
 
+def leading_numbers(table: CellTable, name: str, rows: np.ndarray) -> np.ndarray:
+    """Roughly, the number that each of the ascending `rows` starts with, as 500? does; or NaN."""
+    table.database.register("wanted", {"place": rows})
+    digits = rf"regexp_extract(c{table.positions[name]}, '^[^\pL0-9]*?(-?[0-9]+([.,][0-9]+)?)', 1)"
+    [numbers] = table.database.arrays(
+        f"SELECT TRY_CAST(replace({digits}, ',', '.') AS DOUBLE) FROM cells "
+        "WHERE rowid IN (FROM wanted) ORDER BY rowid"
+    )
+    return np.ma.filled(numbers, np.nan)
+
+
 def places_of(keys: np.ndarray) -> dict[int, np.ndarray]:
     """Where each different key stands, in order."""
     order = np.argsort(keys, kind="stable")

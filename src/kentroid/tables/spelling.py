@@ -42,10 +42,10 @@ SIGNED_NUMBER = f"[-+][{CURRENCIES}]?(?:{_POINT_DIGITS}|{_COMMA_DIGITS}){_SYMBOL
 ZERO_AMOUNT = f"[{CURRENCIES}][{SPACES}]*-|-[{SPACES}]*[{CURRENCIES}]"  # Excel's accounting format
 DIGITS = f"[.,]?[0-9](?:[0-9.,'\u2019{SPACES}]*[0-9])?(?:[.,]?[eE][-+]?[0-9]+)?"  # those of a known number
 
-# What stands around a limit or an estimate: <0.5, ~500, 100+, 500*, 500 (est.)
+# What stands around a limit or an estimate: <0.5, ~500, 10+ years, 500*, 500 (est.)
 QUALIFIER = (
     f"(?i)^(?:[<>]=?|[≤≥~≈]|approx[.]?|ca[.]|(?:about|over|under|(?:less|more) than|up to) )[{SPACES}]*"
-    r"|(?:[+]| ?[*†]+| or (?:more|less)| ?[(][a-z][a-z. ]*[)]|\[[a-z0-9]{1,2}\])$"
+    r"|\b[+] |(?:[+]| ?[*†]+| or (?:more|less)| ?[(](?:est|approx|prov)[a-z.]*[)]|\[[0-9]{1,2}\])$"
 )
 RANGE = f"[0-9][0-9.,]*{_GAP}(?:[-{MINUS}]|to){_GAP}[0-9][0-9.,]*{_UNIT}"
 # Cells beyond an end of the scale, with no number: -inf, <LOD (the limit of detection), BDL (below it)

@@ -19,10 +19,10 @@ _QUANTITIES: tuple[dict[str, float], ...] = (
     {"ns": 1e-3, "µs": 1, "ms": 1e3, "s": 1e6, "min": 6e7, "h": 3.6e9, "day": 8.64e10, "week": 6.048e11},
     {"month": 1, "year": 12},
     {"ml": 1, "cl": 10, "dl": 100, "l": 1e3},
-    {"Hz": 1, "kHz": 1e3, "MHz": 1e6, "GHz": 1e9},
+    {"mHz": 1e-3, "Hz": 1, "kHz": 1e3, "MHz": 1e6, "GHz": 1e9},
     {"mW": 1e-3, "W": 1, "kW": 1e3, "MW": 1e6},
 )
-_NAMES = {unit.lower(): unit for sizes in _QUANTITIES for unit in sizes if unit.lower() != "mw"} | {
+_NAMES = {unit.lower(): unit for sizes in _QUANTITIES for unit in sizes} | {
     **{"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "inr": "₹", "￥": "¥", "gram": "g", "us": "µs"},
     **{"sec": "s", "second": "s", "minute": "min", "hr": "h", "hour": "h", "yr": "year", "mile": "mi"},
 }
@@ -57,6 +57,8 @@ def convert(column: Column, written: dict[str, np.ndarray], stated: str | None) 
 
 def _standard_name(written: str) -> str:
     unit = written.strip().replace("μ", "µ")  # the Greek letter and the micro sign look alike
+    if any(unit in sizes for sizes in _QUANTITIES):  # letter case tells mW from MW
+        return unit
     singular = unit.lower().removesuffix("s") if len(unit) > 2 and unit.isalpha() else unit
     return _NAMES.get(unit.lower()) or _NAMES.get(singular, unit)
 
