@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 from kentroid import load
-from kentroid.cli import fit as fit_command
 from kentroid.cli.outputs import output_folder
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
@@ -58,13 +57,13 @@ def test_an_edited_result_is_the_users(kentroid, earlier):
 
 def test_the_input_is_never_overwritten_under_any_name(kentroid, earlier):
     os.link("out/labels.csv", "linked.csv")
-    for source in ("out/labels.csv", "linked.csv"):
-        assert "an input" in kentroid.refusal(f"fit {source} -k 2 -o out")
+    for name in ("out/labels.csv", "linked.csv"):
+        assert "an input" in kentroid.refusal(f"fit {name} -k 2 -o out")
     assert contents() == earlier
 
 
 def test_an_unwritable_folder_is_found_before_the_file_is_read(kentroid, monkeypatch):
-    monkeypatch.setattr(fit_command, "read_input", lambda _: pytest.fail("read first"))
+    monkeypatch.setattr("kentroid.cli.source.read_input", lambda _: pytest.fail("read first"))
     assert "Cannot write in the folder" in kentroid.refusal("fit shops.csv -o wine.csv/out")
     assert "it is a file" in kentroid.refusal("fit shops.csv -o wine.csv")
 

@@ -8,7 +8,7 @@ import pytest
 
 from kentroid import __version__, load
 
-folder_input = pytest.importorskip("kentroid.cli.folder_input")
+folder = pytest.importorskip("kentroid.cli.folder")
 
 
 def write_folder(cuts=(500, 500, 1900)):
@@ -30,7 +30,7 @@ def write_folder(cuts=(500, 500, 1900)):
 
 @pytest.mark.parametrize("sample_rows", [100_000, 150])
 def test_a_folder_gives_what_one_file_gives(kentroid, client, monkeypatch, sample_rows):
-    monkeypatch.setattr(folder_input, "SAMPLE_ROWS", sample_rows)
+    monkeypatch.setattr(folder, "SAMPLE_ROWS", sample_rows)
     write_folder()
     whole = kentroid.json("fit whole.parquet -k 4 --truth kind --no-report -o whole")
     record = kentroid.json(f"fit shops -k 4 --truth kind --scheduler {client.scheduler.address}")
@@ -56,6 +56,15 @@ def test_a_second_run_replaces_only_its_own_results_and_never_reads_them(kentroi
     Path("shops/out/labels.parquet/mine.txt").write_text("notes")
     assert "kentroid did not write it" in kentroid.refusal(line)
     assert not list(Path("shops/out").rglob(".partial*"))
+
+
+def test_labels_of_a_file_and_of_a_folder_replace_each_other(kentroid, client):
+    write_folder()
+    kentroid.fit("shops.csv -k 3")
+    kentroid.fit(f"shops -k 2 --scheduler {client.scheduler.address}")
+    assert not Path("out/labels.csv").exists()
+    kentroid.fit("shops.csv -k 3")
+    assert not [file for file in Path("out/labels.parquet").rglob("*") if file.is_file()]
 
 
 def test_a_column_may_be_empty_in_one_file(kentroid, client):
@@ -85,8 +94,6 @@ def test_bad_input_gets_one_message_and_leaves_nothing(kentroid, client):
 def test_local_opens_no_port(kentroid, monkeypatch):
     import psutil
 
-    from kentroid.cli import distributed
-
     def sockets():
         processes = (psutil.Process(), *psutil.Process().children(recursive=True))
         found = (socket for process in processes for socket in process.net_connections("all"))
@@ -94,17 +101,17 @@ def test_local_opens_no_port(kentroid, monkeypatch):
 
     before, opened = sockets(), []
 
-    def read_folder(*arguments):
+    def read_table(path, read=folder.read_table):
         opened.append(sockets() - before)
-        return folder_input.read_folder(*arguments)
+        return read(path)
 
-    monkeypatch.setattr(distributed, "read_folder", read_folder)
+    monkeypatch.setattr(folder, "read_table", read_table)
     write_folder()
     assert (
         "4 clusters in shops (3,000 rows"
         in kentroid("fit shops -k 4 --no-report --threads 1 --scheduler local").out
     )
-    assert opened == [set()]
+    assert opened and not any(opened)
 
 
 def test_another_version_on_a_worker_gets_one_message(kentroid, client):

@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
-from kentroid.cli.inputs import Data
+from kentroid.cli.inputs import PreparedTable
 from kentroid.cli.privacy import count_categories, is_personal, without_cells
-from kentroid.cli.results import Results
+from kentroid.cli.results import Results, Totals
 from kentroid.cli.steps import steps_taken
 from kentroid.fitting.options import Options
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
@@ -17,28 +17,29 @@ from kentroid.report.profiles import Split, split_categories
 from kentroid.report.style import MAX_CLUSTERS_SHOWN
 from kentroid.rows.protocol import Rows
 from kentroid.rows.sources import as_rows
-from kentroid.selection.accuracy import CLUTTER, is_clutter, matched_accuracy
 from kentroid.selection.choice import Choice
 from kentroid.selection.silhouette import silhouette_samples
 from kentroid.selection.strata import members_by_cluster, stratified_sample
 from kentroid.tables.spelling import is_missing, is_number
 from kentroid.tables.table import Table
 
-_MAX_SAMPLE_CELLS = 2_000_000
-_LEAST_SAMPLE_ROWS = 500
+_MAX_SAMPLE_CELLS = 2_000_000  # 16 MB of numbers, so a wide table gets fewer rows
+_LEAST_SAMPLE_ROWS = 500  # puts the mean silhouette within about 0.01
 _MAX_SILHOUETTE_PAIRS = 2 * MAX_POINTS**2  # more than the sample has, unless clusters are thousands
 _HEAD_ROWS = 200  # that tell text from numbers in a column which --columns left unread
+# What fits on a page:
 _MAX_SPLITS = 8
 _MAX_EXAMPLE_COLUMNS = 30
 _UNUSUAL_ROWS = 10
 
 
 def describe(
-    data: Data,
+    data: PreparedTable,
     options: Options,
     model: Model,
     choice: Choice | None,
     results: Results,
+    totals: Totals,
     warnings: Sequence[str],
     n_jobs: int | None,
 ) -> Findings:
@@ -46,22 +47,17 @@ def describe(
     label_columns = tuple(name for name in data.label_columns if name not in measurements)
     typical = _typical_rows(model, results)
     examples = _examples(data, results, np.r_[typical, _unusual_rows(results)], label_columns)
-    accuracy = None
-    if data.truth is not None:
-        known = data.truth >= 0
-        truth = np.where(is_clutter(data.classes)[data.truth], CLUTTER, data.truth)
-        accuracy = float(matched_accuracy(truth[known], results.labels[known]))
     return Findings(
         source=data.table.source,
-        n_rows=data.table.n_rows,
+        n_rows=data.n_rows,
         columns=data.features.columns,
         model=model,
-        sample=_sample(data.points, results.labels, model.metric, n_jobs),
-        n_outliers=int(results.outliers.sum()),
-        n_trimmed=int((results.labels < 0).sum()),
+        sample=_sample(data, results.labels, model.metric, n_jobs),
+        n_outliers=totals.outliers,
+        n_trimmed=totals.trimmed,
         choice=choice,
-        truth=data.truth_name,
-        accuracy=accuracy,
+        truth=data.truth.column if data.truth else None,
+        accuracy=totals.accuracy,
         steps=tuple(steps_taken(data, options, model)),
         warnings=without_cells(warnings, data.table.names),
         splits=tuple(islice(_splits(data, results.labels, model.k), _MAX_SPLITS)),
@@ -71,15 +67,15 @@ def describe(
     )
 
 
-def _sample(points: np.ndarray, labels: np.ndarray, metric: str, n_jobs: int | None) -> Sample:
-    size = min(MAX_POINTS, max(_LEAST_SAMPLE_ROWS, _MAX_SAMPLE_CELLS // points.shape[1]))
+def _sample(data: PreparedTable, labels: np.ndarray, metric: str, n_jobs: int | None) -> Sample:
+    size = min(MAX_POINTS, max(_LEAST_SAMPLE_ROWS, _MAX_SAMPLE_CELLS // data.points.shape[1]))
     picked, weights = stratified_sample(labels, size, np.random.default_rng(0))
-    points, labels = points[picked], labels[picked]
+    points, labels = data.points[picked], labels[picked]
     clustered = labels[labels >= 0]
     silhouettes = None
     if 1 < len(np.unique(clustered)) < len(clustered):
         silhouettes = _silhouettes(as_rows(points, metric=metric, n_jobs=n_jobs), labels, weights)
-    return Sample(points.astype(np.float64), labels, weights, silhouettes)
+    return Sample(points.astype(np.float64), labels, weights * (data.n_rows / data.table.n_rows), silhouettes)
 
 
 def _silhouettes(rows: Rows, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -92,9 +88,9 @@ def _silhouettes(rows: Rows, labels: np.ndarray, weights: np.ndarray) -> np.ndar
     return values
 
 
-def _splits(data: Data, labels: np.ndarray, k: int) -> Iterator[Split]:
+def _splits(data: PreparedTable, labels: np.ndarray, k: int) -> Iterator[Split]:
     """The truth first, then the text columns that hold categories."""
-    truth = [] if data.truth_name is None else [data.truth_name]
+    truth = [data.truth.column] if data.truth else []
     for name in (*truth, *_text_columns(data)):
         codes, values = data.table.categories(name)
         if name not in truth and not 1 < len(values) <= len(codes) / 2:
@@ -104,7 +100,7 @@ def _splits(data: Data, labels: np.ndarray, k: int) -> Iterator[Split]:
             yield split_categories(name, codes[data.features.usable], values, labels, k, shown)
 
 
-def _text_columns(data: Data) -> Iterator[str]:
+def _text_columns(data: PreparedTable) -> Iterator[str]:
     for column in data.features.left_out:
         unread = column.kind == "unnamed" or (column.kind == "ignored" and column.name in data.label_columns)
         if column.kind == "text" or (unread and _starts_with_text(data.table, column.name)):
@@ -133,10 +129,10 @@ def _typical_rows(model: Model, results: Results) -> np.ndarray:
 
 
 def _unusual_rows(results: Results) -> np.ndarray:
-    # A stray row scores low, as it has a centre to itself.
-    oddness = np.where(results.outliers, np.maximum(results.scores, OUTLIER_SCORE_LIMIT), results.scores)
-    rows = _smallest(-oddness, _UNUSUAL_ROWS)
-    return rows[oddness[rows] > 1]
+    # An outlier that has a centre to itself scores low, so every outlier is ranked at the limit or above.
+    scores = np.where(results.outliers, np.maximum(results.scores, OUTLIER_SCORE_LIMIT), results.scores)
+    rows = _smallest(-scores, _UNUSUAL_ROWS)
+    return rows[scores[rows] > 1]
 
 
 def _smallest(values: np.ndarray, count: int) -> np.ndarray:
@@ -146,13 +142,14 @@ def _smallest(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _examples(
-    data: Data, results: Results, picked: np.ndarray, label_columns: Sequence[str]
+    data: PreparedTable, results: Results, picked: np.ndarray, label_columns: Sequence[str]
 ) -> tuple[Example, ...]:
     """Measurements are shown as read and to six digits, as a cell may hold a remark or a misread ID."""
     rows = np.flatnonzero(data.features.usable)[picked].tolist()
     examples = []
-    for index, row, cells in zip(picked, rows, data.table.cells(rows, label_columns), strict=True):
+    for index, cells in zip(picked, data.table.cells(rows, label_columns), strict=True):
         values = data.features.values[index, :_MAX_EXAMPLE_COLUMNS].tolist()
         cells += tuple("" if np.isnan(value) else f"{value:g}" for value in values)
-        examples.append(Example(row + 1, int(results.labels[index]), float(results.scores[index]), cells))
+        row = int(data.row_indices[index]) + 1
+        examples.append(Example(row, int(results.labels[index]), float(results.scores[index]), cells))
     return tuple(examples)

@@ -1,21 +1,19 @@
-"""`kentroid fit`: from a file to labels, centres, a model and a report."""
+"""`kentroid fit`: from a file or a folder to labels, centres, a model and a report."""
 
 import json
 import os
 from argparse import Namespace
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from kentroid.cli.describe import describe
-from kentroid.cli.inputs import Data, prepare, read_input, require_rows
-from kentroid.cli.outputs import OutputFolder, output_folder
-from kentroid.cli.results import Results, measure
+from kentroid.cli.inputs import PreparedTable, require_rows
+from kentroid.cli.outputs import Writers, output_folder
+from kentroid.cli.source import Source
 from kentroid.cli.status import showing_status, warn
 from kentroid.cli.steps import cautions
 from kentroid.cli.summary import fit_record, print_summary
@@ -25,48 +23,65 @@ from kentroid.fitting.fit import fit
 from kentroid.fitting.options import Options
 from kentroid.model.record import Model
 from kentroid.report.findings import Findings
-from kentroid.rows.sources import as_rows
-from kentroid.tables.writing import LABELS_NAMES, labels_name, write_centers
+from kentroid.tables.writing import LABELS_NAMES, write_centers
 
 CENTERS_NAME, REPORT_NAME = "centers.csv", "report.html"
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.scheduler is not None:
-        if not (find_spec("dask") and find_spec("distributed")):
-            raise ValueError('--scheduler needs Dask. In a clone of kentroid, run: pip install ".[dask]"')
-        return import_module("kentroid.cli.distributed").run(arguments)
-    if Path(arguments.file).is_dir():
-        raise ValueError(f"{arguments.file} is a folder. For one of Parquet files, add --scheduler local.")
     options = fit_options(arguments)
+    source = _source(arguments, options)
     with (
-        output_folder(output_path(arguments), [arguments.file]) as folder,
+        output_folder(output_path(arguments), source.paths) as output,
         showing_status(arguments.file) as status,
+        source,
+        ThreadPoolExecutor(1) as pool,
     ):
-        folder.check([CENTERS_NAME, MODEL_NAME, *([REPORT_NAME] if arguments.report else [])])
+        output.check([CENTERS_NAME, MODEL_NAME, *([REPORT_NAME] if arguments.report else [])])
         status("reading")
-        table = read_input(arguments)
-        folder.check([labels_name(table)])
-        status("preparing the columns")
-        data = prepare(table, arguments)
-        require_rows(table, len(data.points), options.n_clusters)
+        data, rows = source.read(output)
+        require_rows(data.table, rows.n, options.n_clusters)
 
         status("clustering")
-        rows = as_rows(data.points, metric=options.metric, n_jobs=arguments.threads)
         fitted = fit(rows, replace(options, progress=status))
         model = replace(fitted.model, preparation=data.preparation)
-        results = measure(model, rows)
+
+        status("labelling")
+        results, totals, label_writers = source.label(data, rows, model)
 
         status("describing the clusters")
-        warnings = [*data.features.warnings, *status.warnings, *cautions(data, options, model)]
-        findings = describe(data, options, model, fitted.choice, results, warnings, arguments.threads)
+        warnings = [*data.features.warnings, *status.warnings, *cautions(data, options, model, totals)]
+        findings = describe(data, options, model, fitted.choice, results, totals, warnings, arguments.threads)
+
         status("writing")
-        files, notes = _write(folder, arguments.report, data, options, results, findings)
-    warn([*warnings, *notes])
+        writers = {**label_writers, **_model_writers(data, options, model)}
+        if arguments.report:
+            page = pool.submit(_report_page, findings)  # drawn while the labels are written, without the GIL
+            writers[REPORT_NAME] = lambda path: path.write_text(page.result(), "utf-8", "replace")
+        earlier_labels = (*LABELS_NAMES.values(), *output.files_below(LABELS_NAMES["parquet"]))
+        output.write(writers, outdated=(REPORT_NAME, *earlier_labels))
+    warn([*warnings, *source.notes])
+    files = list(dict.fromkeys(output.path / Path(name).parts[0] for name in writers))
     if arguments.json:
         print(json.dumps(fit_record(findings, data, files), allow_nan=False))
     else:
         print_summary(findings, files)
+
+
+def _source(arguments: Namespace, options: Options) -> Source:
+    if arguments.scheduler is None:
+        if Path(arguments.file).is_dir():
+            raise ValueError(
+                f"{arguments.file} is a folder. For one of Parquet files, add --scheduler local."
+            )
+        return Source(arguments)
+    if not (find_spec("dask") and find_spec("distributed")):
+        raise ValueError('--scheduler needs Dask. In a clone of kentroid, run: pip install ".[dask]"')
+    if options.method != "lloyd" or options.trim:
+        raise ValueError("Medoids and --trim need the rows on one machine, and do not go with --scheduler.")
+    from kentroid.cli.folder import FolderSource
+
+    return FolderSource(arguments)
 
 
 def output_path(arguments: Namespace) -> Path:
@@ -105,50 +120,26 @@ def fit_options(arguments: Namespace) -> Options:
     )
 
 
-def _write(
-    folder: OutputFolder, report: bool, data: Data, options: Options, results: Results, findings: Findings
-) -> tuple[list[Path], list[str]]:
-    """Returns the files, and notes for the user."""
-    notes = list[str]()
-    with ThreadPoolExecutor(1) as pool:  # DuckDB writes the labels without the GIL, so draw meanwhile
-        page = pool.submit(report_page, findings).result if report else None
-        writers: dict[str, Callable[[Path], object]] = {
-            labels_name(data.table): lambda path: notes.extend(
-                results.write(path, data.table, data.features)
-            ),
-            **model_writers(page, data, options, findings),
-        }
-        folder.write(writers, outdated={REPORT_NAME, *LABELS_NAMES.values()} - writers.keys())
-    return [folder.path / name for name in writers], notes
-
-
-def report_page(findings: Findings) -> str:
+def _report_page(findings: Findings) -> str:
     from kentroid.report.page import render_report  # Matplotlib takes half a second to import
 
     return render_report(findings)
 
 
-def model_writers(
-    page: Callable[[], str] | None, data: Data, options: Options, findings: Findings
-) -> dict[str, Callable[[Path], object]]:
-    """For each result but the labels, a function that writes it."""
-    model = findings.model
+def _model_writers(data: PreparedTable, options: Options, model: Model) -> Writers:
     # A plain array's columns are known by position, unless some were left out.
     names = data.features.columns if data.features.columns != data.table.names else None
-    writers: dict[str, Callable[[Path], object]] = {
+    return {
         CENTERS_NAME: lambda path: write_centers(
-            path, data.table, findings.columns, _raw_centers(model, data), model.sizes
+            path, data.table, data.features.columns, _raw_centers(model, data), model.sizes
         ),
         MODEL_NAME: lambda path: save_model(
             model, path, parameters=_parameters(options), feature_names=names
         ),
     }
-    if page is not None:
-        writers[REPORT_NAME] = lambda path: path.write_text(page(), "utf-8", "replace")
-    return writers
 
 
-def _raw_centers(model: Model, data: Data) -> np.ndarray:
+def _raw_centers(model: Model, data: PreparedTable) -> np.ndarray:
     centers = model.centers if model.preparation is None else model.preparation.restore(model.centers)
     if model.medoid_indices is None:
         return centers

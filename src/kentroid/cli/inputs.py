@@ -1,8 +1,9 @@
 """From the arguments to a table and its prepared rows."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,21 +12,30 @@ from kentroid.report.numbers import counted
 from kentroid.tables.columns import Features, choose_columns
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.reading import read_table
+from kentroid.tables.roles import Extent
 from kentroid.tables.table import Table
 
 
+class Truth(NamedTuple):
+    """The known classes."""
+
+    column: str
+    codes: np.ndarray  # an index into `classes` for each row that is clustered, or -1 if it has none
+    classes: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
-class Data:
+class PreparedTable:
     table: Table
     features: Features
     scale: str
     units: dict[str, float]
     preparation: Preparation | None  # None for an array that is clustered as it is
     points: np.ndarray  # the prepared rows of `features.values`
-    truth_name: str | None
-    truth: np.ndarray | None  # a class for each of `points`, -1 where it is not known
-    classes: tuple[str, ...]  # the text of each class
+    truth: Truth | None
     label_columns: tuple[str, ...]  # those that --label names
+    n_rows: int  # of the input, of which `table` may be a sample
+    row_indices: np.ndarray  # of `points` in the input
 
 
 def read_input(arguments: Namespace) -> Table:
@@ -33,7 +43,8 @@ def read_input(arguments: Namespace) -> Table:
     return read_table(arguments.file, ReadOptions(**options))
 
 
-def prepare(table: Table, arguments: Namespace) -> Data:
+def prepare(table: Table, arguments: Namespace, extents: Mapping[str, Extent] | None = None) -> PreparedTable:
+    """Choose the columns and learn their preparation. For a sample, `extents` describe all rows."""
     log, angle = ([table.find(name) for name in names] for names in (arguments.log, arguments.angle))
     units = {table.find(name): size for name, size in arguments.unit}
     named = [*log, *angle, *units]
@@ -48,6 +59,7 @@ def prepare(table: Table, arguments: Namespace) -> Data:
         truth=truth_name,
         keep=named,
         read_as=arguments.read_as,
+        extents=extents,
     )
     left_out = (
         replace(column, reason="named by --label") if column.name in only_labels else column
@@ -67,14 +79,21 @@ def prepare(table: Table, arguments: Namespace) -> Data:
             spellings=features.spellings,
             n_jobs=arguments.threads,
         )
-    truth, classes = None, tuple[str, ...]()
-    if truth_name is not None:
-        codes, classes = table.categories(truth_name)
-        truth = codes[features.usable]
-        if not (truth >= 0).any():
-            raise ValueError(f"The --truth column {truth_name!r} has no values.")
+    truth = read_truth(table, truth_name, features)
+    if truth and (truth.codes < 0).all():
+        raise ValueError(f"The --truth column {truth_name!r} has no values.")
     points = prepared_points(features, preparation, arguments.threads)
-    return Data(table, features, scale, units, preparation, points, truth_name, truth, classes, label_columns)
+    rows = np.flatnonzero(features.usable)
+    return PreparedTable(
+        table, features, scale, units, preparation, points, truth, label_columns, table.n_rows, rows
+    )
+
+
+def read_truth(table: Table, column: str | None, features: Features) -> Truth | None:
+    if column is None:
+        return None
+    codes, classes = table.categories(table.find_named(column))
+    return Truth(column, codes[features.usable], classes)
 
 
 def prepared_points(

@@ -19,6 +19,9 @@ from kentroid.export.atomic import flush, replace_together, scratch_for, write_t
 MANIFEST = ".kentroid-manifest.json"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 
+Writers = Mapping[str, Callable[[Path], object]]
+"""For each file's name, a function that writes it to a given path."""
+
 
 @contextmanager
 def output_folder(
@@ -76,6 +79,10 @@ class OutputFolder:
                 present[name] = self._digest(target)
         return present
 
+    def files_below(self, name: str) -> list[str]:
+        files = (self.path / name).rglob("[!.]*")
+        return [file.relative_to(self.path).as_posix() for file in files if file.is_file()]
+
     def _objection(self, target: Path, digests: list[str] | None) -> str | None:
         status = target.stat()
         if any(os.path.samestat(status, source) for source in self._inputs):
@@ -90,7 +97,7 @@ class OutputFolder:
             return "it has been changed since kentroid wrote it"
         return None
 
-    def write(self, writers: Mapping[str, Callable[[Path], object]], outdated: Iterable[str] = ()) -> None:
+    def write(self, writers: Writers, outdated: Iterable[str] = ()) -> None:
         """Have each writer fill a scratch file, and give the files their names once all are complete.
 
         `outdated` results of an earlier run, which would contradict the new ones, are removed if unchanged.
@@ -100,6 +107,7 @@ class OutputFolder:
         with ExitStack() as cleanup, ThreadPoolExecutor(1) as pool:
             scratches, digests = {}, {}
             for name, write in writers.items():
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 scratch = scratches[self.path / name] = cleanup.enter_context(scratch_for(self.path / name))
                 write(scratch)
                 digest = pool.submit(self._digest, scratch)  # while the disk is busy
@@ -111,7 +119,7 @@ class OutputFolder:
             manifest = self._manifest()
             stale = [
                 path
-                for name in manifest.keys() & outdated
+                for name in (manifest.keys() & outdated) - writers.keys()
                 if (path := self.path / name).exists() and not self._objection(path, manifest[name])
             ]
             write_text(self.path / MANIFEST, json.dumps(manifest | digests, indent=1))

@@ -1,16 +1,39 @@
 """What the command adds to each row: its cluster, its distance, and whether it is an outlier."""
 
+from collections import Counter
+from operator import add
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from kentroid.cli.inputs import Truth
 from kentroid.model.labelling import measure_rows
 from kentroid.model.record import Model
 from kentroid.rows.protocol import Rows
+from kentroid.selection.accuracy import matched_accuracy
 from kentroid.tables.columns import Features
 from kentroid.tables.table import Table
 from kentroid.tables.writing import write_labels
+
+
+class Totals(NamedTuple):
+    """Counts of rows, which add up over the files of a folder."""
+
+    outliers: int
+    trimmed: int
+    unknown: int  # rows with no known class, if there is a truth
+    contingency: Counter[tuple[str, int]]  # rows of each known class and cluster
+
+    def merged(self, other: "Totals") -> "Totals":
+        return Totals(*map(add, self, other))
+
+    @property
+    def accuracy(self) -> float | None:
+        if not self.contingency:
+            return None
+        classes, clusters = zip(*self.contingency, strict=True)
+        return matched_accuracy(classes, clusters, counts=list(self.contingency.values()))
 
 
 class Results(NamedTuple):
@@ -19,9 +42,25 @@ class Results(NamedTuple):
     scores: np.ndarray  # the same in units of that cluster's spread
     outliers: np.ndarray
 
-    def write(self, path: Path, table: Table, features: Features) -> tuple[str, ...]:
+    def write(
+        self, path: Path, table: Table, features: Features, count_missing: bool = False
+    ) -> tuple[str, ...]:
         """Write them beside the table's rows, in the format that the suffix names. Returns notes."""
-        return write_labels(path, table, features, self.labels, self.distances, self.outliers)
+        return write_labels(
+            path, table, features, self.labels, self.distances, self.outliers, count_missing=count_missing
+        )
+
+    def totals(self, truth: Truth | None) -> Totals:
+        unknown, contingency = 0, Counter[tuple[str, int]]()
+        if truth:
+            known, n = truth.codes >= 0, len(truth.classes)
+            cells, counts = np.unique(
+                n * self.labels[known].astype(int) + truth.codes[known], return_counts=True
+            )
+            for cell, count in zip(cells.tolist(), counts.tolist(), strict=True):
+                contingency[truth.classes[cell % n], cell // n] = count
+            unknown = len(self.labels) - contingency.total()
+        return Totals(int(self.outliers.sum()), int((self.labels < 0).sum()), unknown, contingency)
 
 
 def measure(model: Model, rows: Rows) -> Results:

@@ -5,7 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from kentroid.cli.inputs import Data
+from kentroid.cli.inputs import PreparedTable
+from kentroid.cli.results import Totals
 from kentroid.fitting.options import Options
 from kentroid.model.record import Model
 from kentroid.report.numbers import counted
@@ -19,12 +20,12 @@ _SCALINGS = {
 }
 
 
-def steps_taken(data: Data, options: Options, model: Model) -> Iterator[tuple[str, str]]:
+def steps_taken(data: PreparedTable, options: Options, model: Model) -> Iterator[tuple[str, str]]:
     """Pairs of a heading and a sentence."""
     yield from preparation_steps(data)
     method = "k-means" if options.method == "lloyd" else f"k-medoids ({options.method})"
     yield "Method", f"{method}, {options.metric} distance, {options.init} start, seed {options.seed}."
-    if options.max_samples is not None and options.max_samples < len(data.points):
+    if options.max_samples is not None and options.max_samples < data.n_rows:
         yield (
             "Method",
             f"Trained on {counted(options.max_samples, 'row')}, then all were labelled (--max-samples).",
@@ -36,7 +37,7 @@ def steps_taken(data: Data, options: Options, model: Model) -> Iterator[tuple[st
         )
 
 
-def preparation_steps(data: Data) -> Iterator[tuple[str, str]]:
+def preparation_steps(data: PreparedTable) -> Iterator[tuple[str, str]]:
     for note in data.table.notes:
         yield "Input", note
     yield "Used", f"{listed(data.features.columns)} (--columns, --ignore)."
@@ -61,7 +62,7 @@ def preparation_steps(data: Data) -> Iterator[tuple[str, str]]:
                 yield "Prepared", what.format(listed(list(compress(data.preparation.columns, flags))))
 
 
-def _flags_among_measurements(data: Data) -> list[str]:
+def _flags_among_measurements(data: PreparedTable) -> list[str]:
     if data.table.format == "array":
         return []
     names = data.features.columns
@@ -73,13 +74,14 @@ def _flags_among_measurements(data: Data) -> list[str]:
     return flags if len(flags) < len(names) else []
 
 
-def cautions(data: Data, options: Options, model: Model) -> Iterator[str]:
+def cautions(data: PreparedTable, options: Options, model: Model, totals: Totals) -> Iterator[str]:
     if empty := int((model.sizes == 0).sum()):
         yield f"There are too few different rows for {model.k:,} clusters, which leaves {empty:,} empty."
     if not model.converged:
         yield f"The fit had not settled after {counted(options.max_iter, 'iteration')}. Raise --max-iter."
-    if data.truth is not None and (unknown := int((data.truth < 0).sum())):
-        yield f"The accuracy leaves out {counted(unknown, 'row')} with no value in {data.truth_name!r}."
+    if data.truth and totals.unknown:
+        unknown = counted(totals.unknown, "row")
+        yield f"The accuracy leaves out {unknown} with no value in {data.truth.column!r}."
 
 
 def listed(names: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from rich.table import Column, Table
 
-from kentroid.cli.inputs import Data
+from kentroid.cli.inputs import PreparedTable
 from kentroid.cli.terminal import headed_lines, print_blocks, ruled_table
 from kentroid.model.record import OUTLIER_SCORE_LIMIT
 from kentroid.report.findings import Findings
@@ -80,7 +80,7 @@ def _quality(findings: Findings) -> Iterable[tuple[str, str]]:
     yield "Outliers", f"{counted(findings.n_outliers, 'row')} ({limit})"
 
 
-def fit_record(findings: Findings, data: Data, files: Sequence[Path]) -> dict[str, Any]:
+def fit_record(findings: Findings, data: PreparedTable, files: Sequence[Path]) -> dict[str, Any]:
     model, choice = findings.model, findings.choice
     record: dict[str, Any] = {
         "k": model.k,
@@ -102,7 +102,7 @@ def fit_record(findings: Findings, data: Data, files: Sequence[Path]) -> dict[st
     if findings.accuracy is not None:
         record["accuracy"] = findings.accuracy
     if model.medoid_indices is not None:
-        record["medoid_rows"] = (np.flatnonzero(data.features.usable)[model.medoid_indices] + 1).tolist()
+        record["medoid_rows"] = (data.row_indices[model.medoid_indices] + 1).tolist()
     if choice is not None:
         record["choice"] = {
             "criterion": choice.criterion,

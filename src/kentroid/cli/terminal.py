@@ -10,7 +10,6 @@ from rich.table import Column, Table
 from kentroid.report.style import shorten
 
 _PIPE_WIDTH = 120  # characters in a line, where there is no terminal to ask
-_ANY_WIDTH = 10_000
 
 
 def ruled_table(*columns: Column) -> Table:
@@ -25,18 +24,17 @@ def headed_lines(lines: Iterable[tuple[str, str]]) -> Table:
 
 
 def print_blocks(title: str, *blocks: Table | str) -> None:
-    """Print with no markup read into the text, since much of it is the user's."""
+    """Print with no markup read into the text, since much of it is the user's.
+
+    Text of several lines is already laid out, and is not wrapped.
+    """
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = max(console.width, _PIPE_WIDTH)
-    width = console.width
     with console.capture() as capture:
         console.print(shorten(title, 200), style="bold")
         for block in blocks:
-            console.width = width
             if isinstance(block, Table):
                 console.line()
-                if all(column.overflow != "fold" for column in block.columns):  # numbers are never cut short
-                    console.width = _ANY_WIDTH
-            console.print(block)
+            console.print(block, soft_wrap=isinstance(block, str) and "\n" in block)
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))

@@ -1,0 +1,189 @@
+"""A folder of Parquet files on a Dask cluster, as the source of `kentroid fit`.
+
+A sample of the rows is prepared as one file would be. All rows then supply the statistics that a sample
+cannot, and the workers prepare and label each file as `kentroid predict` would.
+"""
+
+import os
+import shutil
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import compress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import dask
+import numpy as np
+from dask.sizeof import sizeof
+
+from kentroid.cli.inputs import PreparedTable, prepare, prepared_points, read_truth
+from kentroid.cli.outputs import OutputFolder, Writers
+from kentroid.cli.results import Results, Totals, measure
+from kentroid.cli.scheduler import connected
+from kentroid.cli.source import Source
+from kentroid.model.preparation import Preparation, Spelling
+from kentroid.model.record import Model
+from kentroid.report.numbers import counted
+from kentroid.rows.dask_parts import Parts, tasks
+from kentroid.rows.dask_rows import DaskRows
+from kentroid.rows.protocol import Rows
+from kentroid.rows.sources import as_rows
+from kentroid.tables.columns import Features, select_columns
+from kentroid.tables.parquet_folder import LABELS_NAME, copy_rows, join_files, list_files, shape_of
+from kentroid.tables.reading import read_table
+from kentroid.tables.roles import Extent
+from kentroid.tables.table import Table
+
+SAMPLE_ROWS = 100_000  # puts a median within about 0.4% of a standard deviation
+_SAMPLE_CELLS = 4_000_000  # 32 MB of numbers, so a wide table gets fewer rows
+_MIN_SAMPLE_ROWS = 1000  # enough to tell the columns' roles
+
+sizeof.register(Features, lambda features: features.values.nbytes)  # so that workers know when to spill
+
+
+class FolderSource(Source):
+    def __init__(self, arguments: Namespace) -> None:
+        super().__init__(arguments)
+        self.files = list_files(Path(arguments.file).absolute())
+        self.paths = list(self.files.values())
+
+    def read(self, output: OutputFolder) -> tuple[PreparedTable, Rows]:
+        self.labels = output.path.absolute() / LABELS_NAME
+        if self.labels.is_file():
+            raise ValueError(f"Cannot make the folder {self.labels}: it is a file. Choose another with -o.")
+        output.check(output.files_below(LABELS_NAME))
+        self.scratch = Path(
+            self.enter_context(TemporaryDirectory(prefix=".partial-", dir=self.labels.parent))
+        )
+        shutil.copymode(output.path, self.scratch)  # workers may run as another user
+        self.enter_context(connected(self.arguments.scheduler, self.arguments.threads))
+
+        table, picked, n_rows = self._sample()
+        data = prepare(table, self.arguments)
+        is_sample = table.n_rows < n_rows
+        spellings = dict(zip(data.features.columns, data.features.spellings, strict=True))
+        if is_sample:  # a column that is constant in it may vary in other rows
+            spellings |= {each.name: Spelling() for each in data.features.left_out if each.kind == "constant"}
+        read = partial(_read_file, spellings=spellings, read_as=self.arguments.read_as)
+        shards = dask.persist(*tasks("read", read, self.files.values()))
+        counts, lows, highs, warnings = zip(*_on_workers(_survey, shards), strict=True)
+        merged = map(Extent, np.sum(counts, axis=0), np.fmin.reduce(lows), np.fmax.reduce(highs))
+        extents = dict(zip(spellings, merged, strict=True))
+        if is_sample:
+            data = self._standardised(prepare(table, self.arguments, extents), shards)
+            data = replace(data, features=replace(data.features, warnings=self._of_first_file(warnings)))
+        self.has_gaps = any(extents[name].n < n_rows for name in data.features.columns)
+
+        apply = partial(_call, Preparation.apply, data.preparation)
+        blocks = tasks("prepare", apply, shards, self.files.values())
+        parts = Parts(blocks, (np.nan,) * len(blocks))
+        rows = DaskRows(parts, data.points.shape[1], np.dtype(float), None, self.arguments.metric, None)
+        return replace(data, n_rows=n_rows, row_indices=picked[data.row_indices]), rows
+
+    def label(self, data: PreparedTable, rows: Rows, model: Model) -> tuple[Results, Totals, Writers]:
+        parts = [self.scratch / f"{at}.parquet" for at in range(len(self.files))]
+        truth = data.truth.column if data.truth else None
+        label = partial(
+            _label_file, model=model, truth=truth, read_as=self.arguments.read_as, has_gaps=self.has_gaps
+        )
+        totals, notes = zip(*_on_workers(label, self.files.values(), parts), strict=True)
+        self.notes += dict.fromkeys(note for each in notes for note in each)
+        writers: Writers = {
+            f"{LABELS_NAME}/{name}": partial(os.replace, part)
+            for name, part in zip(self.files, parts, strict=True)
+        }
+        sample = as_rows(data.points, metric=model.metric, n_jobs=self.arguments.threads)
+        return measure(model, sample), reduce(Totals.merged, totals), writers
+
+    def _sample(self) -> tuple[Table, np.ndarray, int]:
+        """Random rows, their indices among all rows, and the count of all. Drops files without rows."""
+        lengths, widths = np.transpose(_on_workers(shape_of, self.files.values()))
+        if not (n_rows := int(lengths.sum())):
+            raise ValueError(f"The Parquet files of {self.arguments.file} have no rows.")
+        size = min(n_rows, SAMPLE_ROWS, max(_MIN_SAMPLE_ROWS, _SAMPLE_CELLS // widths.max()))
+        picked = np.sort(np.random.default_rng(self.arguments.seed).choice(n_rows, size, replace=False))
+        ends = lengths.cumsum()
+        groups = np.split(picked, picked.searchsorted(ends[:-1]))
+        jobs = [
+            (path, group - first, self.scratch / f"sample-{first}.parquet")
+            for path, group, first in zip(self.files.values(), groups, ends - lengths, strict=True)
+            if len(group)
+        ]
+        paths, rows, pieces = zip(*jobs, strict=True)
+        _on_workers(copy_rows, paths, rows, pieces)
+        if not all(piece.exists() for piece in pieces):
+            raise ValueError(f"The workers do not see the same folder {self.scratch.parent} as this machine.")
+        self.files = dict(compress(self.files.items(), lengths))
+
+        join_files(pieces, self.scratch / "sample.parquet")
+        table = read_table(self.scratch / "sample.parquet")
+        table.source = Path(self.arguments.file).resolve().name
+        table.notes = (f"Read {counted(len(self.files), 'Parquet file')} on a Dask cluster (--scheduler).",)
+        if size < n_rows:
+            table.notes += (f"Medians, pictures, examples and text columns come from {size:,} sampled rows.",)
+        return table, picked, n_rows
+
+    def _standardised(self, data: PreparedTable, shards: Sequence[Any]) -> PreparedTable:
+        """With the mean and standard deviation of all rows in place of the sample's."""
+        if data.scale != "standard" or data.preparation is None:
+            return data
+        moments = _on_workers(
+            partial(_call, Preparation.moments, data.preparation), shards, self.files.values()
+        )
+        preparation = data.preparation.restandardised(np.sum(moments, axis=0), keep=data.units)
+        return replace(data, preparation=preparation, points=prepared_points(data.features, preparation))
+
+    def _of_first_file(self, warnings: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
+        """The warnings of the first file that has any. The sample's own would give the wrong row numbers."""
+        found = [(name, each) for name, each in zip(self.files, warnings, strict=True) if each]
+        first = [f"In {name}: {warning}" for name, each in found[:1] for warning in each]
+        more = [f"There are such warnings for {counted(len(found) - 1, 'more file')}."] if found[1:] else []
+        return (*first, *more)
+
+
+def _on_workers(function: Callable[..., Any], *columns: Iterable[Any]) -> tuple[Any, ...]:
+    """Like `map`."""
+    return dask.compute(*tasks("file", function, *columns))
+
+
+# The rest runs on the workers. A shard is the `Features` of one file.
+
+
+def _read_file(path: Path, spellings: dict[str, Spelling], read_as: list[tuple[str, str]]) -> Features:
+    return select_columns(read_table(path), list(spellings), list(spellings.values()), read_as)
+
+
+def _survey(shard: Features) -> tuple[np.ndarray, np.ndarray, np.ndarray, tuple[str, ...]]:
+    """Each column's count, minimum and maximum, and the warnings."""
+    values = shard.values
+    return (~np.isnan(values)).sum(axis=0), np.fmin.reduce(values), np.fmax.reduce(values), shard.warnings
+
+
+def _call(
+    method: Callable[..., np.ndarray], preparation: Preparation, shard: Features, path: Path
+) -> np.ndarray:
+    """A method of the preparation, on the shard's rows that have a value in its columns."""
+    values = shard.values
+    if preparation.columns != shard.columns:
+        values = values[:, [shard.columns.index(name) for name in preparation.columns]]
+        values = values[~np.isnan(values).all(axis=1)]
+    try:
+        return method(preparation, values)
+    except ValueError as error:
+        raise ValueError(f"In {path}: {error}") from None
+
+
+def _label_file(
+    path: Path, target: Path, model: Model, truth: str | None, read_as: list[tuple[str, str]], has_gaps: bool
+) -> tuple[Totals, tuple[str, ...]]:
+    """If any file `has_gaps`, every file gets the column that counts them."""
+    assert model.preparation is not None
+    table = read_table(path)
+    features = select_columns(table, model.preparation.columns, model.preparation.spellings, read_as)
+    rows = as_rows(prepared_points(features, model.preparation), metric=model.metric, n_jobs=1)
+    results = measure(model, rows)
+    notes = results.write(target, table, features, count_missing=has_gaps)
+    return results.totals(read_truth(table, truth, features)), notes
