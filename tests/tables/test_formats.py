@@ -1,4 +1,5 @@
 import datetime
+import gzip
 import io
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+import xlwt
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
@@ -44,6 +46,15 @@ def npy(array):
     return saved(lambda file: np.save(file, array))
 
 
+def old_workbook(rows):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for i, row in enumerate(rows):
+        for j, cell in enumerate(row):
+            sheet.write(i, j, cell)
+    return saved(book.save)
+
+
 def zipped(members):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -59,6 +70,8 @@ FILES = {
     "npy": npy(MATRIX),
     "mat": mat(X=MATRIX, k=3, note="text"),
     "mat4": saved(lambda file: savemat(file, {"X": MATRIX, "k": 3}, format="4")),
+    "xls": old_workbook(SHEET),
+    "gz": gzip.compress(CSV),
     "zip": zipped({"data/": "", "data/a.csv": CSV, "__MACOSX/data/._a.csv": "x"}),
 }
 
@@ -74,7 +87,7 @@ def test_each_format_is_read_exactly_from_a_file_or_a_pipe(read, monkeypatch, ki
 @pytest.mark.parametrize("kind", FILES)
 def test_a_truncated_file_is_refused(read, kind):
     with pytest.raises(ValueError, match="damaged"):
-        read(FILES[kind][: 40 if kind == "mat4" else max(140, len(FILES[kind]) // 2)])
+        read(FILES[kind][: 40 if kind in ("mat4", "gz") else max(140, len(FILES[kind]) // 2)])
 
 
 def test_no_data_frame_library_is_imported(tmp_path):
@@ -140,6 +153,13 @@ def test_a_stray_cell_on_another_sheet_does_not_count(read, place, cell):
     notes = book.create_sheet("notes", place)
     notes["A1"] = notes[cell] = "stray"
     assert read(saved(book.save)).names == ("x", "y")
+
+
+@pytest.mark.parametrize("kind", ["gz", "zip"])
+def test_the_unpacked_size_is_limited(read, monkeypatch, kind):
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", len(CSV) - 1)
+    with pytest.raises(ValueError, match="unpacks to more than"):
+        read(FILES[kind])
 
 
 def test_rows_of_a_sheet_that_follow_an_empty_row_are_known(read):

@@ -27,7 +27,7 @@ _SUMMARIES = {
     "compare": "run every start with means and with medoids, side by side",
     "export": "write a saved model as one C99 header",
 }
-_FILE_HELP = "CSV, TSV or other text, .xlsx, Parquet, .npy or .mat; - reads standard input"
+_FILE_HELP = "CSV, TSV or other text, .xlsx, .xls, Parquet, .npy or .mat; - reads standard input"
 _NAMES: dict[str, Any] = {"type": values.names, "action": "extend", "default": [], "metavar": "A,B"}
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gzip
 import io
 import re
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,8 +17,9 @@ from kentroid.tables.options import ReadOptions
 from kentroid.tables.table import Table
 from kentroid.tables.wording import listed
 
+_BLOCK_BYTES = 1 << 24
 _START_BYTES = 128  # a MATLAB file's mark ends here
-_NPY, _ZIP = b"\x93NUMPY", b"PK\x03\x04"
+_NPY, _ZIP, _GZIP, _XLS = b"\x93NUMPY", b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 _PARQUET = re.compile(rb"PAR1[^\t -~]")  # a header may start with these letters too
 # Version 4 has no mark. It starts with five int32 (type, rows, columns, is complex, name length) and a name.
 _MAT = re.compile(
@@ -25,8 +28,7 @@ _MAT = re.compile(
 )
 _SAVE, _UNPACK = "Save the table as CSV, .xlsx or Parquet.", "Unpack it first."
 _REFUSED = {
-    rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or has a password. Save it as .xlsx or CSV.",
-    rb"\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": f"compressed. {_UNPACK}",
+    rb"BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": f"compressed. {_UNPACK}",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP": f"an image. {_SAVE}",
     rb"\x89HDF": "an HDF5 file. Save the numbers as .npy, Parquet or CSV.",
     rb"%PDF-": f"a PDF document. {_SAVE}",
@@ -66,7 +68,7 @@ def _read(
     for signature, reason in _REFUSED.items():
         if re.match(signature, start, re.DOTALL):
             raise ValueError(f"It is {reason}")
-    if options.sheet is not None and not start.startswith(_ZIP):
+    if options.sheet is not None and not start.startswith((_ZIP, _GZIP, _XLS)):
         raise ValueError("It is not a workbook, so --sheet does not apply.")
 
     def contents() -> bytes:
@@ -84,8 +86,10 @@ def _read(
         from kentroid.tables.parquet import read_parquet
 
         return read_parquet(contents(), path if path and can_open(path) else None, source, options)
-    if start.startswith(_ZIP):
-        if (member := _only_member(data := contents())) is None:
+    if start.startswith((_ZIP, _GZIP, _XLS)):
+        data = contents()
+        member = None if start.startswith(_XLS) else _unzip(data) if start.startswith(_ZIP) else _gunzip(data)
+        if member is None:
             from kentroid.tables.workbook import read_workbook
 
             return read_workbook(data, source, options)
@@ -97,7 +101,16 @@ def _read(
     return read_text(contents(), source, options)
 
 
-def _only_member(data: bytes) -> bytes | None:
+def _gunzip(data: bytes) -> bytes:
+    with damage_as_error("gzip file"), gzip.open(io.BytesIO(data)) as file:
+        blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")  # the size that the file states may be wrong
+        unpacked = list(islice(blocks, limits.MAX_UNPACKED_BYTES // _BLOCK_BYTES + 1))
+    limits.check_unpacked(size := sum(map(len, unpacked)))
+    limits.check_memory(size * limits.BYTES_PER_TEXT_BYTE)
+    return b"".join(unpacked)
+
+
+def _unzip(data: bytes) -> bytes | None:
     """The one file in a zip archive, or None if the archive is a workbook."""
     from zipfile import ZipFile
 
@@ -123,7 +136,7 @@ def _read_all(file: BinaryIO, start: bytes, path: Path | None) -> bytes:
         limits.check_memory(path.stat().st_size * limits.BYTES_PER_TEXT_BYTE)
         return path.read_bytes()
     blocks = [start]
-    while block := file.read(1 << 24):
+    while block := file.read(_BLOCK_BYTES):
         blocks.append(block)
         limits.check_memory(sum(map(len, blocks)) * limits.BYTES_PER_TEXT_BYTE)
     return b"".join(blocks)
