@@ -49,3 +49,11 @@ def test_a_model_from_python_takes_no_unit_on_trust(kentroid):
     KMeans(2, random_state=0).fit(prepare.fit_transform(frame)).save("model.npz", prepare=prepare)
     Path("new.csv").write_text("mass\n500 g\n700 g\n")
     assert "'500 g' in row 1 has a unit" in kentroid.refusal("predict model.npz new.csv")
+
+
+def test_a_row_below_a_blank_line_is_no_cluster(kentroid):
+    before = kentroid.fit("shops.csv -k 3")
+    centers = Path("out/centers.csv").read_bytes()
+    Path("shops.csv").write_text(Path("shops.csv").read_text() + "\n,Plan,9000,400\n")
+    assert kentroid.fit("shops.csv -k 3")["inertia"] == before["inertia"]
+    assert Path("out/centers.csv").read_bytes() == centers

@@ -162,6 +162,7 @@ def test_day_counts_are_dates(read, name, values, is_date):
         ("Survey of,2021,\n* provisional,35,\n", (), [40, 41]),
         ("Total,900,800\n", (), [40]),
         ("Plan,500,300\n", (40,), [40]),
+        ("Plan,500,300\n", (0, 40), [40]),
         ("Target,35,30\nLimit,900,30\n", (40,), [40, 41]),
         ("Far,500,300\n", (), []),
         ("Late,35,30\n", (40,), []),

@@ -36,8 +36,9 @@ def footnote_rows(table: CellTable, columns: Sequence[Column]) -> np.ndarray:
     body, foot = filled[:-n_foot], filled[-n_foot:]
 
     signs = np.zeros(n_foot, int)
-    if table.after_blank and table.after_blank[0] > body[-1]:  # else blank lines are the table's own habit
-        signs += foot >= table.after_blank[0]
+    gap = next((row for row in table.after_blank if row > body[0]), 0)
+    if gap > body[-1]:  # a blank line among the rows of data means that the table uses them
+        signs += foot >= gap
     is_sparse = 2 * n_numbers <= len(columns)
     signs += is_sparse[foot] & (is_sparse[body].mean() < _RARE)
     above, *labelled = (any(map(_LABEL.match, cells)) for cells in table.cells([body[-1], *foot]))

@@ -8,7 +8,7 @@ import numpy as np
 from kentroid.model.preparation import Spelling
 from kentroid.tables import units
 from kentroid.tables.cell_table import CellTable
-from kentroid.tables.column import Column
+from kentroid.tables.column import Column, Doubt
 from kentroid.tables.database import Database
 from kentroid.tables.loading import load_rows
 from kentroid.tables.numbers import read_columns
@@ -39,7 +39,7 @@ def read_frame_cells(cells: np.ndarray, name: str, trained: Spelling) -> np.ndar
 
 
 def _refuse(column: Column, cells: np.ndarray) -> None:
-    for rows, problem, *_ in (*column.doubts, (column.strays, "is text")):
+    for rows, problem, _ in (*column.doubts, Doubt(column.strays, "is text", "")):
         if len(rows):
             raise ValueError(
                 f"Column {column.name!r} is not all numbers in the model's units: "
