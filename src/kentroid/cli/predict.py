@@ -17,6 +17,8 @@ from kentroid.tables.columns import Features, select_columns
 from kentroid.tables.table import Table
 from kentroid.tables.writing import SUFFIXES
 
+_LEAST_ROWS_TO_JUDGE = 5  # of fewer rows, most may well be outliers
+
 
 def run(arguments: Namespace) -> None:
     output = arguments.output
@@ -55,7 +57,7 @@ def _predict(arguments: Namespace, output: Path) -> tuple[Table, Results]:
         results = measure(saved.model, as_rows(points, metric=saved.model.metric, n_jobs=arguments.threads))
         status("writing")
         folder.write({output.name: lambda path: notes.extend(results.write(path, table, features))})
-    if 2 * results.outliers.sum() > len(results.outliers) >= 5:
+    if 2 * results.outliers.sum() > len(results.outliers) >= _LEAST_ROWS_TO_JUDGE:
         notes.append("Most rows are outliers. Check that the columns are in the units of the model's data.")
     warn([*features.warnings, *status.warnings, *notes])
     return table, results

@@ -240,9 +240,7 @@ def _field(record: dict[str, Any], name: str, kind: type, optional: bool = False
 def _refuse_unknown(what: str, names: Collection[Any], known: Collection[Any]) -> None:
     for name in names:
         if name not in known:
-            raise ValueError(
-                f"its {what} {name!r:.60} is unknown to kentroid {__version__}. Upgrade kentroid"
-            )
+            raise ValueError(f"its {what} {name!r:.60} is unknown to kentroid {__version__}. Upgrade it")
 
 
 def _array(arrays: dict[str, np.ndarray], name: str, dtype: str, shape: tuple[int | None, ...]) -> np.ndarray:

@@ -76,10 +76,6 @@ class Preparation:
         return len(self.columns) + int(self.angle.sum())
 
     @property
-    def feature_names(self) -> tuple[str, ...]:
-        return feature_names(self.columns, self.angle)
-
-    @property
     def is_identity(self) -> bool:
         """Whether rows without missing cells are already prepared, so that no copy is needed."""
         return not (self.log.any() or self.angle.any() or self.offset.any() or (self.scale != 1).any())

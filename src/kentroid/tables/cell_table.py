@@ -1,7 +1,5 @@
 """A table whose cells are kept as typed, in DuckDB."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -23,9 +21,7 @@ class CellTable(Table):
     stored: bytes = field(default=b"", repr=False)  # a Parquet file, whose columns are written back unchanged
     index: frozenset[str] = frozenset()  # columns that hold a data frame's index
     native: frozenset[int] = frozenset()  # columns in which a workbook stores fractions as numbers
-    after_blank: tuple[
-        int, ...
-    ] = ()  # the rows, among the last few hundred, that follow a blank line, in order
+    after_blank: tuple[int, ...] = ()  # those of the last few hundred rows that follow a blank line, in order
     plain: set[int] = field(default_factory=set)  # columns known to hold nothing but plain numbers
 
     def type_of(self, j: int) -> str:

@@ -16,7 +16,5 @@ class ReadOptions:
     variable: str | None = None  # the matrix in a .mat file
 
     def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
         if self.skip is not None and not 0 <= self.skip < 1 << 31:
             raise ValueError(f"--skip must be a number of lines, not {self.skip}.")

@@ -1,7 +1,5 @@
 """A file's rows and columns, whatever its format."""
 
-from __future__ import annotations
-
 import difflib
 import re
 import unicodedata

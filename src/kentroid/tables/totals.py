@@ -3,8 +3,6 @@
 A label alone is never enough, since a firm may be called Total and a rating Average. The numbers must agree.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -18,7 +16,11 @@ from kentroid.tables.database import literal
 
 Statistic = Callable[[np.ndarray], Any]
 
-_FOOT_ROWS = 20
+_FOOT_ROWS = 20  # the last rows, in which statistics are looked for
+_LONGEST_LABEL = 60  # characters; a longer cell is a sentence
+_TOLERANCE = 1e-3  # relative, since a total may be a sum of values that were then rounded
+_MOST_DECIMALS = 6  # a statistic written with more is compared to _TOLERANCE alone
+_LEAST_VALUES, _LEAST_UNLABELLED_TERMS = 3, 5  # fewer can match a statistic, or an unlabelled sum, by chance
 _LABEL_COLUMNS = 3  # above the foot, labels are looked for in this many leading columns
 _TOTAL = (
     r"(?i)(^|[^a-z])((sub|grand)?total[se]?|sum|(zwischen|gesamt)?summe|gesamt(ergebnis)?)($|[^a-z])"
@@ -38,7 +40,7 @@ def summary_rows(table: CellTable, columns: Sequence[Column]) -> np.ndarray:
     """The rows, in order, whose numbers in `columns` are worked out from other rows."""
     places = range(max(table.n_rows - _FOOT_ROWS, 0), table.n_rows)
     foot = {
-        row: [cell for cell in cells if len(cell) <= 60]
+        row: [cell for cell in cells if len(cell) <= _LONGEST_LABEL]
         for row, cells in zip(places, table.cells(places), strict=True)
         if any(np.isfinite(column.values[row]) for column in columns)
     }
@@ -82,7 +84,7 @@ def _labelled_totals(table: CellTable) -> set[int]:
     leading = range(min(_LABEL_COLUMNS, len(table.names)))
     if not (texts := [j for j in leading if table.type_of(j) == "text" and j not in table.plain]):
         return set()
-    is_label = f"strlen(typed) <= 60 AND regexp_matches(typed, {literal(_TOTAL)})"
+    is_label = f"strlen(typed) <= {_LONGEST_LABEL} AND regexp_matches(typed, {literal(_TOTAL)})"
     return set(table.database.arrays(f"SELECT place FROM {stacked(texts)} WHERE {is_label}")[0].tolist())
 
 
@@ -114,19 +116,24 @@ def _adds_up(data: np.ndarray, stated: np.ndarray, rows: np.ndarray) -> np.ndarr
 
 
 def _agree(worked_out: np.ndarray, stated: np.ndarray) -> np.ndarray:
-    return np.abs(worked_out - stated) <= 1e-3 * np.abs(stated)
+    return np.abs(worked_out - stated) <= _TOLERANCE * np.abs(stated)
 
 
 def _is_statistic(
     columns: Sequence[Column], row: int, statistic: Statistic, end: int, totals: np.ndarray
 ) -> bool:
-    """Whether most of the row's numbers are the `statistic` of the data, as far as they are written out."""
+    """Whether most of the row's numbers are the `statistic` of the data, to the decimals that they show."""
     votes = []
     for column in columns:
         stated, data = column.values[row], np.delete(column.values[:end], totals[totals < end])
-        if np.isfinite(stated) and len(data := data[np.isfinite(data)]) >= 3:
-            decimals = next((places for places in range(6) if np.isclose(round(stated, places), stated)), 6)
-            votes.append(abs(statistic(data) - stated) <= max(0.5 * 10.0**-decimals, 1e-3 * abs(stated)))
+        if np.isfinite(stated) and len(data := data[np.isfinite(data)]) >= _LEAST_VALUES:
+            value = statistic(data)
+            written = (
+                places for places in range(_MOST_DECIMALS) if np.isclose(round(stated, places), stated)
+            )
+            votes.append(
+                _agree(value, stated) or abs(value - stated) <= 0.5 / 10 ** next(written, _MOST_DECIMALS)
+            )
     return 2 * sum(votes) > len(votes)
 
 
@@ -135,7 +142,7 @@ def _is_bare_total(columns: Sequence[Column], row: int) -> bool:
     count = 0
     for column in columns:
         above, stated = column.values[:row], column.values[row]
-        if np.isfinite(stated) and np.count_nonzero(np.abs(above) > 0) >= 5:
+        if np.isfinite(stated) and np.count_nonzero(np.abs(above) > 0) >= _LEAST_UNLABELLED_TERMS:
             if not (stated and _agree(np.nansum(above), stated)):
                 return False
             count += 1

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+_LONGEST_QUOTE = 60  # characters, so that a message stays a line or two
+
 
 def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "...")
 
 
 def listed(names: Sequence[str], limit: int = 12) -> str:
