@@ -114,6 +114,12 @@ def test_local_opens_no_port(kentroid, monkeypatch):
     assert opened and not any(opened)
 
 
+def test_local_finishes_when_memory_is_short(kentroid, monkeypatch):
+    monkeypatch.setattr("kentroid.cli.scheduler.MEMORY_LIMIT", 50_000)  # so that every result is spilled
+    write_folder()
+    assert kentroid.fit("shops -k 3 --columns sales,staff --truth kind --scheduler local")["accuracy"] > 0.999
+
+
 def test_another_version_on_a_worker_gets_one_message(kentroid, client):
     def set_version(version):
         import kentroid

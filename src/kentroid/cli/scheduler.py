@@ -51,7 +51,8 @@ class _Worker(_WithoutHttp, Worker):
     pass
 
 
-def _private_cluster(threads: int | None) -> SpecCluster:
+@contextmanager
+def _private_cluster(threads: int | None) -> Iterator[SpecCluster]:
     """A cluster that opens no port, since whoever can connect to Dask can run code as its owner.
 
     One process is enough, as the kernels and DuckDB release the GIL. The worker spills to disk as usual.
@@ -59,9 +60,14 @@ def _private_cluster(threads: int | None) -> SpecCluster:
     inproc.global_manager._ip = "127.0.0.1"  # only a name; to find one, Dask looks up a route to the internet
     node = {"protocol": "inproc://", "dashboard": False}
     worker = node | {"nthreads": threads or dask.system.CPU_COUNT, "memory_limit": MEMORY_LIMIT}
-    return SpecCluster(
-        scheduler={"cls": _Scheduler, "options": node}, workers={0: {"cls": _Worker, "options": worker}}
-    )
+    # A worker that paused for lack of memory would wait for ever on memory that the command itself holds.
+    with (
+        dask.config.set({"distributed.worker.memory.pause": False}),
+        SpecCluster(
+            {0: {"cls": _Worker, "options": worker}}, {"cls": _Scheduler, "options": node}
+        ) as cluster,
+    ):
+        yield cluster
 
 
 def _check_versions(client: Client) -> None:
