@@ -51,32 +51,16 @@ class FolderSource(Source):
         self.paths = list(self.files.values())
 
     def read(self, output: OutputFolder) -> tuple[PreparedTable, Rows]:
-        self.labels = output.path.absolute() / LABELS_NAME
-        if self.labels.is_file():
-            raise ValueError(f"Cannot make the folder {self.labels}: it is a file. Choose another with -o.")
+        if (labels := output.path.absolute() / LABELS_NAME).is_file():
+            raise ValueError(f"Cannot make the folder {labels}: it is a file. Choose another with -o.")
         output.check(output.files_below(LABELS_NAME))
-        self.scratch = Path(
-            self.enter_context(TemporaryDirectory(prefix=".partial-", dir=self.labels.parent))
-        )
+        self.scratch = Path(self.enter_context(TemporaryDirectory(prefix=".partial-", dir=labels.parent)))
         shutil.copymode(output.path, self.scratch)  # workers may run as another user
         self.enter_context(connected(self.arguments.scheduler, self.arguments.threads))
 
         table, picked, n_rows = self._sample()
-        data = prepare(table, self.arguments)
-        is_sample = table.n_rows < n_rows
-        spellings = dict(zip(data.features.columns, data.features.spellings, strict=True))
-        if is_sample:  # a column that is constant in it may vary in other rows
-            spellings |= {each.name: Spelling() for each in data.features.left_out if each.kind == "constant"}
-        read = partial(_read_file, spellings=spellings, read_as=self.arguments.read_as)
-        shards = dask.persist(*tasks("read", read, self.files.values()))
-        counts, lows, highs, warnings = zip(*_on_workers(_survey, shards), strict=True)
-        merged = map(Extent, np.sum(counts, axis=0), np.fmin.reduce(lows), np.fmax.reduce(highs))
-        extents = dict(zip(spellings, merged, strict=True))
-        if is_sample:
-            data = self._standardised(prepare(table, self.arguments, extents), shards)
-            data = replace(data, features=replace(data.features, warnings=self._of_first_file(warnings)))
-        self.has_gaps = any(extents[name].n < n_rows for name in data.features.columns)
-
+        data, shards = self._prepare(table, n_rows)
+        assert data.preparation is not None  # only an array can do without
         apply = partial(_call, Preparation.apply, data.preparation)
         blocks = tasks("prepare", apply, shards, self.files.values())
         parts = Parts(blocks, (np.nan,) * len(blocks))
@@ -97,6 +81,24 @@ class FolderSource(Source):
         }
         sample = as_rows(data.points, metric=model.metric, n_jobs=self.arguments.threads)
         return measure(model, sample), reduce(Totals.merged, totals), writers
+
+    def _prepare(self, table: Table, n_rows: int) -> tuple[PreparedTable, Sequence[Any]]:
+        """The sample, prepared with the statistics of all rows, and the shards that the workers hold."""
+        data = prepare(table, self.arguments)
+        is_sample = table.n_rows < n_rows
+        spellings = dict(zip(data.features.columns, data.features.spellings, strict=True))
+        if is_sample:  # a column that is constant in it may vary in other rows
+            spellings |= {each.name: Spelling() for each in data.features.left_out if each.kind == "constant"}
+        read = partial(_read_file, spellings=spellings, read_as=self.arguments.read_as)
+        shards = dask.persist(*tasks("read", read, self.files.values()))
+        counts, lows, highs, warnings = zip(*_on_workers(_survey, shards), strict=True)
+        merged = map(Extent, np.sum(counts, axis=0), np.fmin.reduce(lows), np.fmax.reduce(highs))
+        extents = dict(zip(spellings, merged, strict=True))
+        if is_sample:
+            data = self._standardised(prepare(table, self.arguments, extents), shards)
+            data = replace(data, features=replace(data.features, warnings=self._of_first_file(warnings)))
+        self.has_gaps = any(extents[name].n < n_rows for name in data.features.columns)
+        return data, shards
 
     def _sample(self) -> tuple[Table, np.ndarray, int]:
         """Random rows, their indices among all rows, and the count of all. Drops files without rows."""
