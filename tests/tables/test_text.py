@@ -200,7 +200,7 @@ def test_bad_text_is_refused_with_its_cause(read, content, options, message):
 def test_a_file_too_large_for_memory_is_refused(read, monkeypatch):
     monkeypatch.setattr(limits, "memory_bytes", lambda: 100)
     with pytest.raises(ValueError, match="GB of memory"):
-        read(CLEAN)
+        read(HEADER + BODY * 50_000)
 
 
 def test_standard_input(monkeypatch):

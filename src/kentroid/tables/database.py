@@ -94,3 +94,14 @@ def can_open(path: Path) -> bool:
 def file_literal(path: Path) -> str:
     """A path to read, which DuckDB must take for neither a pattern nor an address."""
     return literal(glob.escape(str(path.absolute())))
+
+
+@contextmanager
+def readable_file(source: Path | bytes) -> Iterator[str]:
+    """The `file_literal` of a path, or of a temporary file that holds the bytes."""
+    if isinstance(source, Path):
+        yield file_literal(source)
+        return
+    with TemporaryDirectory(prefix="kentroid-") as folder:
+        Path(folder, "input").write_bytes(source)
+        yield file_literal(Path(folder, "input"))

@@ -7,6 +7,7 @@ from kentroid.tables.database import Database
 MAX_COLUMNS = 10_000  # DuckDB takes seconds to plan a query on this many
 MAX_ROW_BYTES = 2_000_000  # DuckDB's default
 MAX_UNPACKED_BYTES = 1 << 30  # a full sheet of 1,048,576 rows by 25 columns
+ALWAYS_FITS_BYTES = 1 << 24  # less than Python itself takes; below it, save the 15 ms of asking
 BYTES_PER_CELL = 48  # the cell as text, as a number and as a prepared number
 BYTES_PER_TEXT_BYTE = 4  # the bytes, the decoded text, and the cells
 
@@ -26,7 +27,7 @@ def check_unpacked(size: int) -> None:
 
 
 def check_memory(needed: int) -> None:
-    if needed > memory_bytes():
+    if needed > ALWAYS_FITS_BYTES and needed > memory_bytes():
         raise ValueError(
             f"It needs about {needed / 1e9:,.1f} GB of memory, and there are {memory_bytes() / 1e9:,.1f} GB. "
             "Save the numbers as a .npy file, which is read from disk as needed."

@@ -9,27 +9,23 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from kentroid.tables.cell_table import CellTable
-from kentroid.tables.database import Database, file_literal, literal
+from kentroid.tables.database import Database, literal, readable_file
 from kentroid.tables.layout import Layout, Row
 from kentroid.tables.limits import MAX_ROW_BYTES
 from kentroid.tables.table import on_one_line, unique_names
 from kentroid.tables.wording import listed
 
 
-def load_csv(database: Database, text: str, delimiter: str, width: int, options: str = "") -> None:
-    """Split standard CSV into the table `cells`; ValueError if it departs from the standard."""
+def load_csv(database: Database, csv_text: str | Path, delimiter: str, width: int, options: str = "") -> None:
+    """Split standard CSV, or a UTF-8 file of it, into the table `cells`; ValueError if it is not standard."""
     columns = ", ".join(f"c{j}: 'VARCHAR'" for j in range(width))
-    with TemporaryDirectory(prefix="kentroid-") as folder:
-        with (path := Path(folder, "rows.csv")).open("wb") as file:
-            for start in range(0, len(text), MAX_ROW_BYTES):  # in pieces, to hold no second copy
-                file.write(text[start : start + MAX_ROW_BYTES].encode())
+    with readable_file(csv_text.encode() if isinstance(csv_text, str) else csv_text) as file:
         database.rows(
-            f"CREATE OR REPLACE TABLE cells AS FROM read_csv({file_literal(path)}, columns = {{{columns}}}, "
+            f"CREATE OR REPLACE TABLE cells AS FROM read_csv({file}, columns = {{{columns}}}, "
             f"delim = {literal(delimiter)}, quote = '\"', escape = '\"', header = false, "
-            f"auto_detect = false, strict_mode = true, hive_partitioning = false, "
+            f"auto_detect = false, strict_mode = true, hive_partitioning = false, compression = 'none', "
             f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES}{options})"
         )
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,7 +9,7 @@ import pyarrow.parquet as pq
 from kentroid.tables import limits
 from kentroid.tables.cell_table import CellTable
 from kentroid.tables.damage import damage_as_error
-from kentroid.tables.database import Database, file_literal
+from kentroid.tables.database import Database, readable_file
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.table import unique_names
 
@@ -32,13 +31,10 @@ def read_parquet(data: bytes, path: Path | None, source: str, options: ReadOptio
     """`path` is the file that holds `data`, if DuckDB can read it there."""
     schema, database = open_parquet(pa.BufferReader(data)).schema_arrow, Database()
     aliases = ", ".join(f"c{j}" for j in range(len(schema)))
-    with TemporaryDirectory(prefix="kentroid-") as folder:
-        if path is None:
-            (path := Path(folder, "input")).write_bytes(data)
-        with damage_as_error("Parquet file"):
-            rows = f"read_parquet({file_literal(path)}, hive_partitioning = false) AS file({aliases})"
-            [(n_rows,)] = database.rows(f"CREATE TABLE cells AS FROM {rows}")
-            index_names = (schema.pandas_metadata or {}).get("index_columns", ())
+    with readable_file(path or data) as file, damage_as_error("Parquet file"):
+        rows = f"read_parquet({file}, hive_partitioning = false) AS file({aliases})"
+        [(n_rows,)] = database.rows(f"CREATE TABLE cells AS FROM {rows}")
+        index_names = (schema.pandas_metadata or {}).get("index_columns", ())
     if not n_rows:
         raise ValueError("It has no rows.")
     names, types = unique_names(schema.names), tuple(row[1] for row in database.rows("DESCRIBE cells"))

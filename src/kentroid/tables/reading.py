@@ -71,6 +71,8 @@ def _read(
     if options.sheet is not None and not start.startswith((_ZIP, _GZIP, _XLS)):
         raise ValueError("It is not a workbook, so --sheet does not apply.")
 
+    for_duckdb = path if path and can_open(path) else None
+
     def contents() -> bytes:
         return _read_all(file, start, path)
 
@@ -85,7 +87,7 @@ def _read(
     if _PARQUET.match(start):
         from kentroid.tables.parquet import read_parquet
 
-        return read_parquet(contents(), path if path and can_open(path) else None, source, options)
+        return read_parquet(contents(), for_duckdb, source, options)
     if start.startswith((_ZIP, _GZIP, _XLS)):
         data = contents()
         member = None if start.startswith(_XLS) else _unzip(data) if start.startswith(_ZIP) else _gunzip(data)
@@ -98,7 +100,7 @@ def _read(
         return _read(io.BytesIO(member), None, source, options, packed=True)
     from kentroid.tables.text import read_text
 
-    return read_text(contents(), source, options)
+    return read_text(contents(), for_duckdb, source, options)
 
 
 def _gunzip(data: bytes) -> bytes:

@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 from charset_normalizer import from_bytes
 
@@ -26,7 +27,8 @@ _HEAD_CHARACTERS, _MIN_HEAD_LINES = 200_000, 8  # a wide table is judged by fewe
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
-def read_text(data: bytes, source: str, options: ReadOptions) -> CellTable:
+def read_text(data: bytes, path: Path | None, source: str, options: ReadOptions) -> CellTable:
+    """`path` is the file that holds `data`, if DuckDB can read it there."""
     text, encoding = _decode(data, options.encoding)
     del data
     if (
@@ -51,9 +53,14 @@ def read_text(data: bytes, source: str, options: ReadOptions) -> CellTable:
 
     cells = "one column" if width == 1 else f"cells separated by {dialect.name}"
     notes = [f"Read as {encoding} text with {cells} (--encoding, --delimiter)."]
-    text = text[sum(map(len, skipped)) :]
-    tail: list[Row] = []
-    if not _load_as_it_is(database, text, dialect, width):
+    above, tail = "".join(skipped), list[Row]()
+    # DuckDB skips lines wrongly past a stray quote or a blank line, so it skips a plain header only.
+    in_place = encoding.startswith("utf-8") and re.fullmatch(r'([^"\r\n]+\r?\n)?', above)
+    body, skip = (path, len(skipped)) if path and in_place else (text[len(above) :], 0)
+    if not (
+        _may_be_standard(text, len(above), dialect) and _load_as_it_is(database, body, skip, dialect, width)
+    ):
+        text = text[len(above) :]
         _split(database, *standard_csv(text, dialect, len(skipped) + 1), dialect, text.count("\n"))
         tail = _fit_to_width(database, dialect, width, len(skipped), notes)
     database.rows("DROP TABLE split")
@@ -96,14 +103,18 @@ def _head_lines(text: str, skip: int) -> tuple[list[str], list[str]]:
     return skipped, head
 
 
-def _load_as_it_is(database: Database, text: str, dialect: Dialect, width: int) -> bool:
-    """Whether the text is standard CSV with `width` cells in every row, and so loaded without rewriting."""
-    # DuckDB would take a padded quote for text, and drop a blank line above a last row without a word.
+def _may_be_standard(text: str, start: int, dialect: Dialect) -> bool:
+    """DuckDB would take a padded quote for text, and drop the blank line above a footnote unseen."""
     padded = re.search(re.escape(dialect.delimiter) + ' +"', text[:_HEAD_CHARACTERS])
-    last_lines = _LINE.findall(text[-_HEAD_CHARACTERS:].rstrip())[-HEAD_ROWS:]
-    if width > 1 and not padded and not any(map(str.isspace, last_lines)):
+    last_lines = _LINE.findall(text[max(start, len(text) - _HEAD_CHARACTERS) :].rstrip())[-HEAD_ROWS:]
+    return not padded and not any(map(str.isspace, last_lines))
+
+
+def _load_as_it_is(database: Database, body: str | Path, skip: int, dialect: Dialect, width: int) -> bool:
+    """Whether the body is standard CSV with `width` cells in every row, and so loaded without rewriting."""
+    if width > 1:  # in one column, a blank line would become a row
         with suppress(ValueError):
-            load_csv(database, text, dialect.delimiter, width)
+            load_csv(database, body, dialect.delimiter, width, f", skip = {skip}")
             return True
     return False
 
