@@ -5,12 +5,12 @@ from sklearn.cluster import kmeans_plusplus
 
 from benchmarks.data import SHAPES, inertia, mixture, title
 from benchmarks.harness import OURS, Settings
-from kentroid.algorithms.seeding.plus_plus import plus_plus
-from kentroid.rows.sources import as_rows
+from kentroid.data.sources import as_data
+from kentroid.init.plus_plus import plus_plus
 
 
 def ours(X: np.ndarray, k: int, seed: int) -> np.ndarray:
-    rows = as_rows(X)
+    rows = as_data(X)
     rows.check()
     return plus_plus(rows, k, np.random.default_rng(seed))
 

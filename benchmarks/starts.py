@@ -6,8 +6,8 @@ import quitefastmst
 
 from benchmarks.data import mixture, uniform
 from benchmarks.harness import OURS, Settings
-from kentroid.algorithms.seeding import STARTS
-from kentroid.rows.sources import as_rows
+from kentroid.data.sources import as_data
+from kentroid.init import STARTS
 
 K = 20
 PEERS = {
@@ -24,7 +24,7 @@ SHAPES = {"mst": ((20_000, 64), (20_000, 2), (500, 13)), "merge": ((10_000, 32),
 
 
 def race(settings: Settings, name: str, start: str, X: np.ndarray) -> None:
-    contenders = {OURS: lambda: STARTS[start](as_rows(X), K, np.random.default_rng(0))}
+    contenders = {OURS: lambda: STARTS[start](as_data(X), K, np.random.default_rng(0))}
     contenders |= {peer: lambda build=build: build(X) for peer, build in PEERS[start].items()}
     settings.race(name, contenders)
 

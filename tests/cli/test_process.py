@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from kentroid import __version__
-from kentroid.algorithms.seeding import STARTS
 from kentroid.cli import arguments, status
+from kentroid.init import STARTS
 from kentroid.selection.choice import CRITERIA
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 import kentroid
-from kentroid.algorithms.seeding import STARTS
 from kentroid.cli import main
+from kentroid.init import STARTS
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(600, 4)) + 8 * rng.integers(3, size=(600, 1))

@@ -15,8 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from kentroid import KMeans
-from kentroid.algorithms.seeding.plus_plus import plus_plus
-from kentroid.rows.sources import as_rows
+from kentroid.data.sources import as_data
+from kentroid.init.plus_plus import plus_plus
 
 X = reference.blobs(200, 3, 4)
 
@@ -138,7 +138,7 @@ def test_plus_plus_is_as_good_as_scikit_learns(n):
             [reference.squared_distances(data, start(seed)).min(axis=1).sum() for seed in range(15)]
         )
 
-    ours = mean_cost(lambda seed: plus_plus(as_rows(data), 24, np.random.default_rng(seed)))
+    ours = mean_cost(lambda seed: plus_plus(as_data(data), 24, np.random.default_rng(seed)))
     assert ours < 1.02 * mean_cost(
         lambda seed: sklearn.cluster.kmeans_plusplus(data, 24, random_state=seed)[0]
     )
@@ -148,7 +148,7 @@ def test_plus_plus_finds_a_tiny_far_cluster_among_many_rows():
     data = reference.blobs(200_000, 2, 5)
     data[:3] += 2_000
     for seed in range(5):
-        assert plus_plus(as_rows(data), 8, np.random.default_rng(seed)).max() > 1_000
+        assert plus_plus(as_data(data), 8, np.random.default_rng(seed)).max() > 1_000
 
 
 def test_a_failed_fit_leaves_the_earlier_model_whole():

@@ -14,10 +14,10 @@ from kentroid.assign.base import Assigner
 from kentroid.assign.brute_force import BruteForce
 from kentroid.assign.elkan import BlockElkan
 from kentroid.assign.hamerly import Hamerly
+from kentroid.data import dense
+from kentroid.data.sources import as_data
 from kentroid.kernels.assign import sketch
 from kentroid.kernels.distances import exact
-from kentroid.rows import dense
-from kentroid.rows.sources import as_rows
 
 STRATEGIES = [Assigner, BruteForce, Hamerly, BlockElkan]
 
@@ -67,7 +67,7 @@ def cases(kind):
 
 
 def check_wandering_centers(X, centers, rng):
-    rows = as_rows(X)
+    rows = as_data(X)
     assigner = rows.assigner(len(centers))
     for step in range(9):
         squared = reference.squared_distances(X, centers)
@@ -110,7 +110,7 @@ def test_sketches_are_used_where_they_pay(monkeypatch, rank, used):
     monkeypatch.setattr(sketching, "WORTH_A_TRIAL", 0)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3_000, rank)) @ rng.normal(size=(rank, 120)) + 0.1 * rng.normal(size=(3_000, 120))
-    assigner = as_rows(X).assigner(300)
+    assigner = as_data(X).assigner(300)
     assigner.assign(X[:300] * 0.9)
     np.testing.assert_array_equal(assigner.labels, reference.nearest(X, X[:300] * 0.9))
     assert (assigner.scored < 0.5 * 3_000 * 300) == used
@@ -173,7 +173,7 @@ def test_a_start_far_from_the_data_recovers(strategy):
 
 def test_int16_gives_way_where_it_is_too_coarse():
     X = far_pair(reference.blobs(4_000, 60, 20), np.random.default_rng(0))
-    assigner = as_rows(X).assigner(60)
+    assigner = as_data(X).assigner(60)
     for pull in (1, 0.9999999, 0.9999998):
         assigner.assign(X[:60] * pull)
         np.testing.assert_array_equal(assigner.labels, reference.nearest(X, X[:60] * pull))
@@ -183,7 +183,7 @@ def test_int16_gives_way_where_it_is_too_coarse():
 @pytest.mark.parametrize(("n", "d", "k"), [(30_000, 2, 200), (30_000, 6, 20), (8_000, 64, 60)])
 def test_bounds_skip_most_distances(n, d, k):
     X = reference.blobs(n, d, k // 2, spread=2.0)
-    partition = as_rows(X).partition(k)
+    partition = as_data(X).partition(k)
     centers = X[:k].copy()
     for _ in range(25):
         centers = partition.assign(centers).means

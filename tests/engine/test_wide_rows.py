@@ -9,9 +9,9 @@ from kentroid.assign.base import Assigner
 from kentroid.assign.brute_force import BruteForce
 from kentroid.assign.elkan import BlockElkan
 from kentroid.assign.hamerly import Hamerly
+from kentroid.data.sources import as_data
 from kentroid.kernels.assign.sketch import quantised_basis
 from kentroid.kernels.threads import Threads
-from kentroid.rows.sources import as_rows
 
 ROWS, PAIRS = 256, 10
 
@@ -73,7 +73,7 @@ def near_ties(d, dtype, metric, signs):
 @pytest.mark.parametrize("signs", [False, True])
 def test_near_ties_among_wide_rows_fall_as_in_brute_force(monkeypatch, d, dtype, metric, signs):
     X, passes = near_ties(d, dtype, metric, signs)
-    rows, points = as_rows(X, metric=metric), unit(X.astype(float)) if metric == "cosine" else X
+    rows, points = as_data(X, metric=metric), unit(X.astype(float)) if metric == "cosine" else X
     tables = [reference.squared_distances(points, centers) for centers in passes]
     first, second = np.sort(tables[0], axis=1).T[:2]
     assert (second - first < 1e-6 * first).mean() > 0.2  # too close for float32

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from kentroid.selection.accuracy import matched_accuracy
+from kentroid.metrics.accuracy import matched_accuracy
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -9,9 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kentroid import KMedoids, load
+from kentroid.data.sources import as_data
 from kentroid.fitting.fit import fit
 from kentroid.fitting.options import Options
-from kentroid.rows.sources import as_rows
 
 every_metric = pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "precomputed"])
 both_methods = pytest.mark.parametrize("method", ["swap", "alternate"])
@@ -147,7 +147,7 @@ def test_given_centres_keep_their_order(method):
 
 
 def test_the_default_start_escapes_optima_that_plain_swaps_end_in():
-    rows = as_rows(np.random.default_rng(0).random((1500, 6)))
+    rows = as_data(np.random.default_rng(0).random((1500, 6)))
     plain_costs, refined_costs = (
         [fit(rows, Options(8, "swap", refine=refine, seed=seed)).model.inertia for seed in range(12)]
         for refine in (False, "auto")

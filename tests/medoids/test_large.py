@@ -30,8 +30,8 @@ def test_75000_rows_take_little_memory_and_get_exact_labels(method):
 def shrink_limits(monkeypatch):
     def shrink():
         for module in ("assignment", "start"):
-            monkeypatch.setattr(f"kentroid.algorithms.medoids.{module}.EXHAUSTIVE_ROWS", 500)
-        monkeypatch.setattr("kentroid.algorithms.medoids.alternate._PAIRS", 0)
+            monkeypatch.setattr(f"kentroid.solvers.medoids.{module}.EXHAUSTIVE_ROWS", 500)
+        monkeypatch.setattr("kentroid.solvers.medoids.alternate._PAIRS", 0)
 
     return shrink
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from kentroid.data.sources import as_data
 from kentroid.kernels.distances.pairwise import METRICS, Pairwise
-from kentroid.rows.sources import as_rows
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -13,7 +13,7 @@ def test_blocks_and_sums_agree_with_scipy(metric, dtype, tolerance, n, d):
     rng = np.random.default_rng(n)
     X = 1e20 * (rng.normal(size=(n, d)) + (0 if metric == "cosine" else 1e6))
     expected = cdist(X, X, {"manhattan": "cityblock", "precomputed": "chebyshev"}.get(metric, metric))
-    rows = as_rows(expected if metric == "precomputed" else X, metric=metric)
+    rows = as_data(expected if metric == "precomputed" else X, metric=metric)
     pairwise = Pairwise(rows.data, metric, dtype)
     left, right = rng.permutation(n), rng.permutation(n)[: 1 + n // 2]
     expected = expected[np.ix_(left, right)]

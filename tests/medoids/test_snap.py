@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from kentroid.algorithms.medoids.assignment import snap
-from kentroid.rows.sources import as_rows
+from kentroid.data.sources import as_data
+from kentroid.solvers.medoids.assignment import snap
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "precomputed"])
@@ -17,4 +17,4 @@ def test_each_point_takes_the_nearest_row_that_is_left(metric):
         expected.append(next(row for row in among[line[among].argsort()] if row not in expected))
     if metric == "precomputed":
         X, points = cdist(X, X), distances
-    assert snap(as_rows(X, metric=metric), points, among).tolist() == expected
+    assert snap(as_data(X, metric=metric), points, among).tolist() == expected

@@ -6,16 +6,16 @@ from scipy.cluster.hierarchy import linkage
 from scipy.stats import norm
 
 from kentroid import KMeans, KMedoids
-from kentroid.algorithms.seeding import STARTS, linking
-from kentroid.algorithms.seeding.mst import spanning_tree
+from kentroid.data.sources import as_data
+from kentroid.init import STARTS, linking
+from kentroid.init.mst import spanning_tree
 from kentroid.kernels.threads import Threads
-from kentroid.rows.sources import as_rows
 
 NAMES = ("first", "gaussian", "mst", "merge")
 
 
 def start(name, X, k, weights=None, seed=0, **options):
-    return STARTS[name](as_rows(X, weights, **options), k, np.random.default_rng(seed))
+    return STARTS[name](as_data(X, weights, **options), k, np.random.default_rng(seed))
 
 
 def in_order(points):

@@ -10,9 +10,9 @@ import pytest
 from sklearn.datasets import load_wine
 
 from kentroid import KMeans, KMedoids, compare
-from kentroid.algorithms.seeding import STARTS
-from kentroid.rows.sources import as_rows
-from kentroid.selection.accuracy import matched_accuracy
+from kentroid.data.sources import as_data
+from kentroid.init import STARTS
+from kentroid.metrics.accuracy import matched_accuracy
 
 RAW, CLASSES = load_wine(return_X_y=True)
 STANDARD = (RAW - RAW.mean(axis=0)) / RAW.std(axis=0)
@@ -48,7 +48,7 @@ def test_inertias_of_the_first_start():
 
 
 def test_the_spanning_tree_cuts_off_outliers():
-    centers = STARTS["mst"](as_rows(RAW), 3, np.random.default_rng(0))
+    centers = STARTS["mst"](as_data(RAW), 3, np.random.default_rng(0))
     sizes = np.linalg.lstsq(centers.T, RAW.sum(axis=0))[0]  # the means, weighted by size, add up to the total
     np.testing.assert_allclose(sorted(sizes), [1, 5, 172], atol=1e-6)
 

@@ -7,13 +7,13 @@ from refinement.shapes import around, grid, missed
 from sklearn.datasets import load_iris, load_wine
 
 from kentroid import KMeans
-from kentroid.algorithms import breathing, refinement
-from kentroid.algorithms.relocation import relocate_centers
+from kentroid.data.sources import as_data
 from kentroid.fitting.fit import fit
 from kentroid.fitting.means import converge, improve
 from kentroid.fitting.options import Options
-from kentroid.rows.sources import as_rows
-from kentroid.selection.accuracy import matched_accuracy
+from kentroid.metrics.accuracy import matched_accuracy
+from kentroid.solvers.refine import breathing, refinement
+from kentroid.solvers.refine.relocation import relocate_centers
 
 # Relocation alone, then with breathing; both again on a sample; breathing alone.
 ROUTES = [(2_000, 3, 12), (3_000, 20, 70), (40_000, 2, 9), (15_000, 600, 40), (9_000, 900, 70)]
@@ -104,7 +104,7 @@ def test_it_is_never_worse_and_ends_with_lloyd(seed):
     X = reference.blobs(n, d, 5, seed) * 10.0 ** rng.integers(-3, 4, d)
     X = X.round() if seed % 3 == 0 else X
     weights = np.r_[1, rng.integers(3, size=n - 1) * 10.0 ** rng.integers(-9, 9, n - 1)] if seed % 2 else None
-    rows = as_rows(X, weights)
+    rows = as_data(X, weights)
     plain, refined = (fit(rows, Options(k, refine=refine, tol=0, seed=seed)) for refine in (False, True))
     assert refined.model.inertia <= plain.model.inertia * (1 + 1e-12)
     assert np.count_nonzero(refined.model.sizes) == np.count_nonzero(plain.model.sizes)
@@ -134,7 +134,7 @@ def test_only_the_default_start_is_refined_unasked():
 
 def test_effort_scales_the_search():
     X = np.random.default_rng(0).random((1500, 2))
-    rows, options, rng = as_rows(X), Options(60), np.random.default_rng
+    rows, options, rng = as_data(X), Options(60), np.random.default_rng
     none, little, much = (
         improve(rows, converge(rows, X[:60], options), options, rng(0), effort).inertia
         for effort in (0, 0.05, 4)
@@ -143,7 +143,7 @@ def test_effort_scales_the_search():
 
 
 def test_progress_rises_and_can_stop_the_search():
-    rows, seen = as_rows(reference.blobs(3_000, 20, 70)), []
+    rows, seen = as_data(reference.blobs(3_000, 20, 70)), []
     fit(rows, Options(70, seed=0, progress=lambda *call: seen.append(call)))
     done = [done for stage, done, _ in seen if stage == "refining"]
     assert len(set(done)) > 2
@@ -153,7 +153,7 @@ def test_progress_rises_and_can_stop_the_search():
 
 def test_relocation_leaves_no_row_that_gains_by_moving():
     X = np.random.default_rng(0).normal(size=(300, 5))
-    centers, _ = relocate_centers(as_rows(X), X[:8], np.inf, 1, np.random.default_rng(0), lambda _: None)
+    centers, _ = relocate_centers(as_data(X), X[:8], np.inf, 1, np.random.default_rng(0), lambda _: None)
     squared = reference.squared_distances(X, centers)
     own = squared.argmin(axis=1)[:, None] == np.arange(8)
     sizes = own.sum(axis=0)

@@ -5,7 +5,7 @@ from refinement.shapes import around, grid, missed
 from scipy import sparse
 
 from kentroid import KMeans
-from kentroid.rows.trimming import trim_cap, trimmed
+from kentroid.data.trimming import trim_cap, trimmed
 
 
 def cluttered(truth, size, seed):

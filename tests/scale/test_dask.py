@@ -15,9 +15,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 import kentroid
 from kentroid import KMeans, KMedoids, MiniBatchKMeans
+from kentroid.data.sources import as_data
 from kentroid.fitting.fit import fit
 from kentroid.fitting.options import Options
-from kentroid.rows.sources import as_rows
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -58,8 +58,8 @@ def test_every_method_gives_the_in_memory_result(metric, chunks):
 
 
 def test_large_answers_are_merged_in_a_tree(monkeypatch):
-    monkeypatch.setattr("kentroid.rows.dask_crew.MERGED_AT_ONCE", 0)
-    monkeypatch.setattr("kentroid.rows.dask_crew._WORTH_A_TASK", 0)
+    monkeypatch.setattr("kentroid.data.dask.map_reduce.MERGED_AT_ONCE", 0)
+    monkeypatch.setattr("kentroid.data.dask.map_reduce._WORTH_A_TASK", 0)
     start = np.vstack([X[:5], np.full(5, 99)])
     assert_same_fit(*(KMeans(6, init=start).fit(each) for each in (da.from_array(X, (150, 5)), X)))
 
@@ -98,7 +98,7 @@ def test_the_default_start_keeps_a_small_far_cluster(weighted):
 
 def test_draws_and_samples_follow_the_weights():
     weights, rng = np.r_[np.zeros(1500), np.ones(1000), np.full(500, 8.0)], np.random.default_rng(0)
-    rows = as_rows(da.from_array(X, UNEVEN), weights)
+    rows = as_data(da.from_array(X, UNEVEN), weights)
     drawn = rows.draw(100, rng)
     assert len(set(drawn)) == 100
     assert drawn.min() >= 1500
@@ -208,7 +208,7 @@ def test_blocks_are_released_after_the_fit(client):
     options = Options(6, init=X[:6], tol=0, max_iter=8, progress=lambda *_: places.append(blocks()))
     gc.disable()  # the workers' memory must not wait for a collection here
     try:
-        fitted = fit(as_rows(da.from_array(X, (750, 5))), options)
+        fitted = fit(as_data(da.from_array(X, (750, 5))), options)
         for _ in range(300):
             if not (left := blocks().keys() & places[-1].keys()):
                 break
@@ -233,7 +233,7 @@ def test_a_worker_killed_midway_changes_no_bit(client):
             os.kill(killed[-1], signal.SIGKILL)
 
     calm, shaken = (
-        fit(as_rows(data), Options(30, init=start, tol=0, max_iter=44, progress=progress))
+        fit(as_data(data), Options(30, init=start, tol=0, max_iter=44, progress=progress))
         for progress in (None, kill)
     )
     assert len(set(killed)) == 2

@@ -3,7 +3,7 @@ import pytest
 import reference
 
 from kentroid import KMeans
-from kentroid.rows.sources import as_rows
+from kentroid.data.sources import as_data
 
 
 def test_sampled_objective_is_over_all_rows_and_falls_with_k():
@@ -50,7 +50,7 @@ def test_samples_are_full_and_unbiased_however_skewed_the_weights(around):
     rng = np.random.default_rng(0)
     X, weights = rng.random((2000, 1)), rng.random(2000) ** 4
     weights[:500], weights[500] = 0, 1e4
-    rows = as_rows(X, weights)
+    rows = as_data(X, weights)
     samples = [rows.sample(100, rng, around) for _ in range(200)]
     assert {sample.n for sample in samples} == {100}
     assert not any(np.isin(sample.X, X[:500]).any() for sample in samples)
@@ -59,7 +59,7 @@ def test_samples_are_full_and_unbiased_however_skewed_the_weights(around):
 
 
 def test_draws_follow_the_weights():
-    rows, rng = as_rows(np.eye(4), [0, 1, 2, 7]), np.random.default_rng(0)
+    rows, rng = as_data(np.eye(4), [0, 1, 2, 7]), np.random.default_rng(0)
     draws = np.array([rows.draw(4, rng) for _ in range(2000)])
     assert draws.shape == (2000, 3)
     assert np.bincount(draws[:, 0]) / 2000 == pytest.approx([0, 0.1, 0.2, 0.7], abs=0.03)

@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from kentroid import KMeans
-from kentroid.rows.sources import as_rows
-from kentroid.selection.accuracy import matched_accuracy
+from kentroid.data.sources import as_data
+from kentroid.metrics.accuracy import matched_accuracy
 
 
 def scattered(n, d, density=0.3, seed=0):
@@ -75,7 +75,7 @@ def test_a_large_offset_in_one_column_costs_no_precision(offset):
 
 def test_ties_go_to_the_lowest_centre():
     X = np.random.default_rng(0).integers(0, 2, (500, 9)).astype(np.float32)
-    rows, centers = as_rows(sparse.csr_array(X)), X[:20].astype(float)
+    rows, centers = as_data(sparse.csr_array(X)), X[:20].astype(float)
     assert np.array_equal(rows.nearest(centers), reference.nearest(X, centers))
     assert np.array_equal(rows.distances(centers).argmin(axis=1), reference.nearest(X, centers))
 
@@ -161,7 +161,7 @@ def test_threads_change_no_bit():
 
 def test_bounds_spare_rows_once_the_centres_settle():
     X = reference.blobs(2000, 10, 5)
-    partition = as_rows(sparse.csr_array(X)).partition(5)
+    partition = as_data(sparse.csr_array(X)).partition(5)
     centers = reference.lloyd(X, X[:5])[0]
     partition.assign(centers)
     partition.assign(centers + 1e-4)

@@ -8,7 +8,7 @@ import reference
 
 from kentroid import KMeans, MiniBatchKMeans
 from kentroid.assign import elkan
-from kentroid.rows import layout
+from kentroid.data import layout
 
 
 def peak_bytes(call):

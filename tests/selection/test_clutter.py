@@ -5,7 +5,7 @@ import pytest
 from selection.groups import around
 
 from kentroid import choose_k
-from kentroid.rows.dense import DenseRows
+from kentroid.data.dense import DenseData
 from kentroid.selection.clutter import clutter_share
 from kentroid.selection.reference import rounding_steps
 
@@ -19,7 +19,7 @@ def scene():
 
 
 def share(X, guess, weights=None):
-    return clutter_share(DenseRows(X, weights), rounding_steps(X), guess, np.random.default_rng(0))
+    return clutter_share(DenseData(X, weights), rounding_steps(X), guess, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize(("trim", "n_init"), [(0.02, 2), (0.03, "auto"), (0.08, 2), (0.12, "auto")])

@@ -6,9 +6,9 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics as peer
 
 from kentroid import metrics
-from kentroid.rows.sources import as_rows
-from kentroid.selection import silhouette
-from kentroid.selection.strata import stratified_sample
+from kentroid.data.sources import as_data
+from kentroid.metrics import silhouette
+from kentroid.metrics.strata import stratified_sample
 
 SCIPY_NAMES = {"euclidean": "euclidean", "manhattan": "cityblock", "cosine": "cosine"}
 
@@ -70,7 +70,7 @@ def test_weighted_silhouettes_leave_out_rows_that_do_not_count():
     weights = np.random.default_rng(1).integers(4, size=150).astype(float)
     labels[:7] = -1
     counted = (weights > 0) & (labels >= 0)
-    values = silhouette.silhouette_samples(as_rows(X, weights), labels)
+    values = silhouette.silhouette_samples(as_data(X, weights), labels)
     assert np.isnan(values[~counted]).all()
     expected = plain_silhouettes(cdist(X[counted], X[counted]), labels[counted], weights[counted])
     assert values[counted] == pytest.approx(expected, abs=1e-6)

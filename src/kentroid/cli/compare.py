@@ -7,9 +7,9 @@ from kentroid.cli.inputs import prepare, read_input, require_rows
 from kentroid.cli.status import showing_status, warn
 from kentroid.cli.steps import preparation_steps
 from kentroid.cli.terminal import headed_lines, print_blocks
+from kentroid.data.sources import as_data
 from kentroid.fitting.comparison import compare_variants
 from kentroid.report.numbers import counted
-from kentroid.rows.sources import as_rows
 
 
 def run(arguments: Namespace) -> None:
@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> None:
             points, truth = points[truth >= 0], truth[truth >= 0]
             warnings.append(f"Left out {counted(unknown, 'row')} with no value in {arguments.truth!r}.")
         require_rows(data.table, len(points), arguments.k)
-        rows = as_rows(points, n_jobs=arguments.threads)
+        rows = as_data(points, n_jobs=arguments.threads)
         comparison = compare_variants(rows, arguments.k, truth, arguments.runs, arguments.seed, status)
     warn(warnings)
     if arguments.json:

@@ -9,17 +9,17 @@ from kentroid.cli.inputs import PreparedTable
 from kentroid.cli.privacy import count_categories, is_personal, without_cells
 from kentroid.cli.results import Results, Totals
 from kentroid.cli.steps import steps_taken
+from kentroid.data.base import Data
+from kentroid.data.sources import as_data
 from kentroid.fitting.options import Options
+from kentroid.metrics.silhouette import silhouette_samples
+from kentroid.metrics.strata import members_by_cluster, stratified_sample
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
 from kentroid.report.findings import Example, Findings, Sample
 from kentroid.report.plots import MAX_POINTS
 from kentroid.report.profiles import Split, split_categories
 from kentroid.report.style import MAX_CLUSTERS_SHOWN
-from kentroid.rows.protocol import Rows
-from kentroid.rows.sources import as_rows
 from kentroid.selection.choice import Choice
-from kentroid.selection.silhouette import silhouette_samples
-from kentroid.selection.strata import members_by_cluster, stratified_sample
 from kentroid.tables.spelling import is_missing, is_number
 from kentroid.tables.table import Table
 
@@ -74,11 +74,11 @@ def _sample(data: PreparedTable, labels: np.ndarray, metric: str, n_jobs: int | 
     clustered = labels[labels >= 0]
     silhouettes = None
     if 1 < len(np.unique(clustered)) < len(clustered):
-        silhouettes = _silhouettes(as_rows(points, metric=metric, n_jobs=n_jobs), labels, weights)
+        silhouettes = _silhouettes(as_data(points, metric=metric, n_jobs=n_jobs), labels, weights)
     return Sample(points.astype(np.float64), labels, weights * (data.n_rows / data.table.n_rows), silhouettes)
 
 
-def _silhouettes(rows: Rows, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _silhouettes(rows: Data, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Of the clusters that the report does not show, only some rows are measured. The rest get their mean."""
     unshown = np.random.default_rng(0).permutation(np.flatnonzero(labels >= MAX_CLUSTERS_SHOWN))
     drawn, skipped = np.split(unshown, [max(_LEAST_SAMPLE_ROWS, _MAX_SILHOUETTE_PAIRS // len(labels))])

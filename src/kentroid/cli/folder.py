@@ -24,13 +24,13 @@ from kentroid.cli.outputs import OutputFolder, Writers
 from kentroid.cli.results import Results, Totals, measure
 from kentroid.cli.scheduler import connected
 from kentroid.cli.source import Source
+from kentroid.data.base import Data
+from kentroid.data.dask.data import DaskData
+from kentroid.data.dask.parts import Parts, tasks
+from kentroid.data.sources import as_data
 from kentroid.model.preparation import Preparation, Spelling
 from kentroid.model.record import Model
 from kentroid.report.numbers import counted
-from kentroid.rows.dask_parts import Parts, tasks
-from kentroid.rows.dask_rows import DaskRows
-from kentroid.rows.protocol import Rows
-from kentroid.rows.sources import as_rows
 from kentroid.tables.columns import Features, select_columns
 from kentroid.tables.parquet_folder import LABELS_NAME, copy_rows, join_files, list_files, shape_of
 from kentroid.tables.reading import read_table
@@ -64,10 +64,10 @@ class FolderSource(Source):
         apply = partial(_call, Preparation.apply, data.preparation)
         blocks = tasks("prepare", apply, shards, self.files.values())
         parts = Parts(blocks, (np.nan,) * len(blocks))
-        rows = DaskRows(parts, data.points.shape[1], np.dtype(float), None, self.arguments.metric, None)
+        rows = DaskData(parts, data.points.shape[1], np.dtype(float), None, self.arguments.metric, None)
         return replace(data, n_rows=n_rows, row_indices=picked[data.row_indices]), rows
 
-    def label(self, data: PreparedTable, rows: Rows, model: Model) -> tuple[Results, Totals, Writers]:
+    def label(self, data: PreparedTable, rows: Data, model: Model) -> tuple[Results, Totals, Writers]:
         parts = [self.scratch / f"{at}.parquet" for at in range(len(self.files))]
         truth = data.truth.column if data.truth else None
         label = partial(
@@ -79,7 +79,7 @@ class FolderSource(Source):
             f"{LABELS_NAME}/{name}": partial(os.replace, part)
             for name, part in zip(self.files, parts, strict=True)
         }
-        sample = as_rows(data.points, metric=model.metric, n_jobs=self.arguments.threads)
+        sample = as_data(data.points, metric=model.metric, n_jobs=self.arguments.threads)
         return measure(model, sample), reduce(Totals.merged, totals), writers
 
     def _prepare(self, table: Table, n_rows: int) -> tuple[PreparedTable, Sequence[Any]]:
@@ -185,7 +185,7 @@ def _label_file(
     assert model.preparation is not None
     table = read_table(path)
     features = select_columns(table, model.preparation.columns, model.preparation.spellings, read_as)
-    rows = as_rows(prepared_points(features, model.preparation), metric=model.metric, n_jobs=1)
+    rows = as_data(prepared_points(features, model.preparation), metric=model.metric, n_jobs=1)
     results = measure(model, rows)
     notes = results.write(target, table, features, count_missing=has_gaps)
     return results.totals(read_truth(table, truth, features)), notes

@@ -10,9 +10,9 @@ from kentroid.cli.inputs import prepared_points, read_input
 from kentroid.cli.outputs import output_folder
 from kentroid.cli.results import Results, measure
 from kentroid.cli.status import showing_status, warn
+from kentroid.data.sources import as_data
 from kentroid.export.model_file import SavedModel, load_saved
 from kentroid.report.numbers import counted
-from kentroid.rows.sources import as_rows
 from kentroid.tables.columns import Features, select_columns
 from kentroid.tables.table import Table
 from kentroid.tables.writing import SUFFIXES
@@ -54,7 +54,7 @@ def _predict(arguments: Namespace, output: Path) -> tuple[Table, Results]:
         features = _model_columns(saved, table, arguments.read_as)
         status("labelling")
         points = prepared_points(features, saved.model.preparation, arguments.threads)
-        results = measure(saved.model, as_rows(points, metric=saved.model.metric, n_jobs=arguments.threads))
+        results = measure(saved.model, as_data(points, metric=saved.model.metric, n_jobs=arguments.threads))
         status("writing")
         folder.write({output.name: lambda path: notes.extend(results.write(path, table, features))})
     if 2 * results.outliers.sum() > len(results.outliers) >= _LEAST_ROWS_TO_JUDGE:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kentroid.cli.inputs import Truth
+from kentroid.data.base import Data
+from kentroid.metrics.accuracy import matched_accuracy
 from kentroid.model.labelling import measure_rows
 from kentroid.model.record import Model
-from kentroid.rows.protocol import Rows
-from kentroid.selection.accuracy import matched_accuracy
 from kentroid.tables.columns import Features
 from kentroid.tables.table import Table
 from kentroid.tables.writing import write_labels
@@ -63,7 +63,7 @@ class Results(NamedTuple):
         return Totals(int(self.outliers.sum()), int((self.labels < 0).sum()), unknown, contingency)
 
 
-def measure(model: Model, rows: Rows) -> Results:
+def measure(model: Model, rows: Data) -> Results:
     nearest, distances = measure_rows(model, rows)
     labels, scores = model.trim_labels(nearest, distances), model.outlier_scores(nearest, distances)
     return Results(labels, distances, scores, model.flag_outliers(nearest, distances))

@@ -8,9 +8,9 @@ from pathlib import Path
 from kentroid.cli.inputs import PreparedTable, prepare, read_input
 from kentroid.cli.outputs import OutputFolder, Writers
 from kentroid.cli.results import Results, Totals, measure
+from kentroid.data.base import Data
+from kentroid.data.sources import as_data
 from kentroid.model.record import Model
-from kentroid.rows.protocol import Rows
-from kentroid.rows.sources import as_rows
 from kentroid.tables.writing import labels_name
 
 
@@ -28,9 +28,9 @@ class Source(ExitStack):
         table = read_input(self.arguments)
         output.check([labels_name(table)])
         data = prepare(table, self.arguments)
-        return data, as_rows(data.points, metric=self.arguments.metric, n_jobs=self.arguments.threads)
+        return data, as_data(data.points, metric=self.arguments.metric, n_jobs=self.arguments.threads)
 
-    def label(self, data: PreparedTable, rows: Rows, model: Model) -> tuple[Results, Totals, Writers]:
+    def label(self, data: PreparedTable, rows: Data, model: Model) -> tuple[Results, Totals, Writers]:
         """The results of `data`, the totals of all rows, and the writers of the labels."""
         results = measure(model, rows)
 

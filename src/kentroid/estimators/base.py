@@ -13,6 +13,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kentroid.data.local import refuse_values
+from kentroid.data.sources import as_data, is_dask
 from kentroid.estimators.frames import frame_values, refuse_other_columns, row_major
 from kentroid.estimators.persistence import PersistenceMixin
 from kentroid.estimators.raw_columns import raw_columns
@@ -21,8 +23,6 @@ from kentroid.fitting.options import Options, Progress
 from kentroid.fitting.result import Fit
 from kentroid.model.labelling import distance_table, label_rows, measure_rows, total_cost
 from kentroid.model.record import Model
-from kentroid.rows.local import refuse_values
-from kentroid.rows.sources import as_rows, is_dask
 
 
 class Clusterer(
@@ -52,7 +52,7 @@ class Clusterer(
         before = vars(self).copy()
         try:
             X = self._validated(X, reset=True)
-            rows = as_rows(X, sample_weight, metric=self.metric, n_jobs=self.n_jobs)
+            rows = as_data(X, sample_weight, metric=self.metric, n_jobs=self.n_jobs)
             with _progress_bar() if getattr(self, "verbose", 0) else nullcontext() as progress:
                 options = self._options(X, progress)
                 self._adopt(self._fit(rows, replace(options, **search) if search else options))
@@ -153,7 +153,7 @@ class Clusterer(
             X = preparation.apply(raw_columns(X, preparation))
         else:
             X = self._validated(X, reset=False)
-        return as_rows(X, sample_weight, metric=self.model_.metric, n_jobs=self.n_jobs)
+        return as_data(X, sample_weight, metric=self.model_.metric, n_jobs=self.n_jobs)
 
     def _weighted_rows(self, X: Any, sample_weight: Any) -> Any:
         """The rows, with no weight on those that are all gaps."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kentroid.rows.layout import readable, readable_dtype
+from kentroid.data.layout import readable, readable_dtype
 
 _BLOCK_VALUES = 1_000_000
 

@@ -9,10 +9,10 @@ import dask
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kentroid.rows.dask_parts import Parts, common_dtype, parts_of, tasks
-from kentroid.rows.layout import readable_dtype
-from kentroid.rows.local import distance_dtype
-from kentroid.rows.sources import weights_of_block
+from kentroid.data.dask.parts import Parts, common_dtype, parts_of, tasks
+from kentroid.data.layout import readable_dtype
+from kentroid.data.local import distance_dtype
+from kentroid.data.sources import weights_of_block
 
 
 def check_columns(estimator: Any, X: Any, reset: bool) -> None:

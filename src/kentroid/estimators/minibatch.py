@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from kentroid.data.sources import as_data
 from kentroid.estimators.base import Clusterer, seed_from, start_from
 from kentroid.fitting.minibatch import Batching, fit_batches, fit_one_batch
 from kentroid.fitting.options import Options, Progress, require
 from kentroid.fitting.result import Fit
-from kentroid.rows.sources import as_rows
 
 
 class MiniBatchKMeans(Clusterer):
@@ -95,7 +95,7 @@ class MiniBatchKMeans(Clusterer):
         model = self._model() if hasattr(self, "model_") else None
         if model is None:
             X = self._validated(X, reset=True)
-            rows = as_rows(X, sample_weight, metric=self.metric, n_jobs=self.n_jobs)
+            rows = as_data(X, sample_weight, metric=self.metric, n_jobs=self.n_jobs)
         elif len(model.centers) != model.k:
             raise ValueError(f"cluster_centers_ must keep its {model.k} centres for partial_fit to go on.")
         else:

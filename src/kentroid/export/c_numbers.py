@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kentroid.data.metrics import as_measured
 from kentroid.model.preparation import Preparation
 from kentroid.model.record import Model
-from kentroid.rows.metrics import as_measured
 
 PRECISIONS = ("auto", "float", "double")
 COARSEST_ROUNDING = 0.05

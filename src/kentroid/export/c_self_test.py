@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from kentroid.data.sources import as_data
 from kentroid.export.c_numbers import Numbers, radii
 from kentroid.model.labelling import measure_rows
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
-from kentroid.rows.sources import as_rows
 
 INVALID = -2
 _MOST_CLUSTERS = 8  # that the test makes rows for, four rows each
@@ -31,7 +31,7 @@ def make_cases(model: Model, numbers: Numbers) -> list[Case]:
     if not len(rows):
         return [invalid]
     features = numbers.steps.apply(np.where(np.isnan(rows), numbers.steps.fill.astype(numbers.dtype), rows))
-    nearest, distances = measure_rows(model, as_rows(features, metric=model.metric))
+    nearest, distances = measure_rows(model, as_data(features, metric=model.metric))
     labels = model.trim_labels(nearest, distances)
     outliers = model.flag_outliers(nearest, distances)
 

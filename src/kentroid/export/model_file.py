@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from kentroid import __version__
+from kentroid.data.local import LARGEST_VALUE
 from kentroid.export.archive import read_arrays
 from kentroid.export.atomic import replacing
 from kentroid.model.preparation import Preparation, Spelling
 from kentroid.model.record import Model
-from kentroid.rows.local import LARGEST_VALUE
 
 FORMAT = 2
 _DESCRIPTION = "kentroid"

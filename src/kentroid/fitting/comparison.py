@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentroid.algorithms.seeding import STARTS
-from kentroid.algorithms.seeding.linking import EXACT_ROWS
+from kentroid.data.dense import DenseData
+from kentroid.data.metrics import require_array
 from kentroid.fitting.fit import fit
 from kentroid.fitting.options import Options, Progress
-from kentroid.rows.dense import DenseRows
-from kentroid.rows.metrics import require_array
-from kentroid.selection.accuracy import matched_accuracy
+from kentroid.init import STARTS
+from kentroid.init.linking import EXACT_ROWS
+from kentroid.metrics.accuracy import matched_accuracy
 
 RUNS = 10
 
@@ -107,7 +107,7 @@ class Comparison:
 
 
 def compare_variants(
-    rows: DenseRows,
+    rows: DenseData,
     k: int,
     truth: Any = None,
     runs: int = RUNS,
@@ -141,7 +141,7 @@ def compare_variants(
 
 
 def _figures(
-    rows: DenseRows, options: Options, seeds: list[int], truth: Any
+    rows: DenseData, options: Options, seeds: list[int], truth: Any
 ) -> tuple[Spread, float, float, Spread | None]:
     if len(seeds) < 3:  # too few for the median to set aside the run that loads the kernels
         fit(rows, replace(options, seed=0))

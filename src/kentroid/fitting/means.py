@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from kentroid.algorithms.lloyd import Run, lloyd, without_empty_clusters
-from kentroid.algorithms.refinement import refine
+from kentroid.data.base import Data, Partition
+from kentroid.data.trimming import trimmed
 from kentroid.fitting.options import Options
 from kentroid.fitting.result import Fit
 from kentroid.fitting.sampled import extended_to, training_rows
 from kentroid.fitting.starts import checked_centers, is_given, starts
 from kentroid.model.record import Model
-from kentroid.rows.protocol import Partition, Rows
-from kentroid.rows.trimming import trimmed
+from kentroid.solvers.lloyd import Run, lloyd, without_empty_clusters
+from kentroid.solvers.refine.refinement import refine
 
 
-def fit_means(rows: Rows, k: int, options: Options) -> Fit:
+def fit_means(rows: Data, k: int, options: Options) -> Fit:
     rows = trimmed(rows, options.trim)
     if is_given(options.init) and not options.refines and options.max_samples is None:
         # Nothing is left to chance, and making a generator would be a tenth of a small fit.
@@ -40,14 +40,14 @@ def fit_means(rows: Rows, k: int, options: Options) -> Fit:
     return finish(rows, best, renumber=not is_given(options.init))
 
 
-def converge(rows: Rows, centers: np.ndarray, options: Options, partition: Partition | None = None) -> Run:
+def converge(rows: Data, centers: np.ndarray, options: Options, partition: Partition | None = None) -> Run:
     """Lloyd's algorithm under the caller's stopping rule. An earlier run's `partition` is used up."""
     progress = options.progress
     report = (lambda done: progress("iterating", done, options.max_iter)) if progress else None
     return lloyd(trimmed(rows, options.trim), centers, options.max_iter, options.tol, partition, report)
 
 
-def improve(rows: Rows, run: Run, options: Options, rng: np.random.Generator, effort: float = 1.0) -> Run:
+def improve(rows: Data, run: Run, options: Options, rng: np.random.Generator, effort: float = 1.0) -> Run:
     """Refine a run, which is used up. The work spent is about `effort` times that of a default fit."""
     progress = options.progress
     report = (lambda share: progress("refining", round(100 * share), 100)) if progress else None
@@ -55,7 +55,7 @@ def improve(rows: Rows, run: Run, options: Options, rng: np.random.Generator, ef
     return refine(rows, run, partial(converge, rows, options=options), rng, effort, report)
 
 
-def finish(rows: Rows, run: Run, renumber: bool = True) -> Fit:
+def finish(rows: Data, run: Run, renumber: bool = True) -> Fit:
     """Turn a run into a model and labels, with the heaviest cluster first if `renumber`."""
     order: Any = np.argsort(-run.tally.weights, kind="stable") if renumber else slice(None)
     if renumber and run.tally.tied:

@@ -4,21 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from kentroid.algorithms.medoids.alternate import alternate
-from kentroid.algorithms.medoids.assignment import Assignment, assign, is_exhaustive, snap
-from kentroid.algorithms.medoids.start import plus_plus, searched_rows
-from kentroid.algorithms.medoids.swap import swap
+from kentroid.data import metrics
+from kentroid.data.base import Data
+from kentroid.data.dense import DenseData
+from kentroid.data.local import weights_of
 from kentroid.fitting.options import Options
 from kentroid.fitting.result import Fit
 from kentroid.fitting.starts import is_given, starts
 from kentroid.model.record import Model
-from kentroid.rows import metrics
-from kentroid.rows.dense import DenseRows
-from kentroid.rows.local import weights_of
-from kentroid.rows.protocol import Rows
+from kentroid.solvers.medoids.alternate import alternate
+from kentroid.solvers.medoids.assignment import Assignment, assign, is_exhaustive, snap
+from kentroid.solvers.medoids.start import plus_plus, searched_rows
+from kentroid.solvers.medoids.swap import swap
 
 
-def fit_medoids(rows: Rows, k: int, options: Options) -> Fit:
+def fit_medoids(rows: Data, k: int, options: Options) -> Fit:
     """The rows have passed `checked_rows`. For a warm start, `options.init` holds row numbers or centres."""
     rows, rng = metrics.require_array(rows), np.random.default_rng(options.seed)
     searched = searched_rows(rows, k, rng)
@@ -30,7 +30,7 @@ def fit_medoids(rows: Rows, k: int, options: Options) -> Fit:
     return _finish(rows, best, renumber=not is_given(options.init))
 
 
-def checked_rows(rows: Rows) -> DenseRows:
+def checked_rows(rows: Data) -> DenseData:
     rows = metrics.require_array(rows)
     if rows.metric == "precomputed":
         metrics.check_distances(rows, square=True)
@@ -38,7 +38,7 @@ def checked_rows(rows: Rows) -> DenseRows:
 
 
 def _start(
-    rows: DenseRows,
+    rows: DenseData,
     searched: tuple[np.ndarray, np.ndarray],
     k: int,
     options: Options,
@@ -61,7 +61,7 @@ def _start(
 
 
 def _search(
-    rows: DenseRows,
+    rows: DenseData,
     searched: tuple[np.ndarray, np.ndarray],
     start: np.ndarray,
     options: Options,
@@ -89,7 +89,7 @@ def _search(
     return run._replace(n_iter=swapped.n_iter, converged=swapped.converged and run.converged)
 
 
-def _finish(rows: DenseRows, run: Assignment, renumber: bool) -> Fit:
+def _finish(rows: DenseData, run: Assignment, renumber: bool) -> Fit:
     weights, k = weights_of(rows), len(run.medoids)
     medoids, labels, distances = run.medoids, run.labels, run.distances
     if renumber:  # ties go to the lowest number, so new numbers call for a new assignment

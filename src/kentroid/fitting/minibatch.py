@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentroid.algorithms.lloyd import lloyd
-from kentroid.algorithms.minibatch import Schedule, Stream, mini_batches, one_batch
+from kentroid.data.local import LocalData
+from kentroid.data.running import RunningCounts
+from kentroid.data.tallies import placed
 from kentroid.fitting.fit import check_rows
 from kentroid.fitting.means import converge, finish, improve
 from kentroid.fitting.options import Options
 from kentroid.fitting.result import Fit
 from kentroid.fitting.starts import is_given, starts
 from kentroid.model.record import Model
-from kentroid.rows.local import LocalRows
-from kentroid.rows.running import Intake
-from kentroid.rows.tallies import placed
+from kentroid.solvers.lloyd import lloyd
+from kentroid.solvers.minibatch import Schedule, Stream, mini_batches, one_batch
 
 _WIDE = 128
 """Rows of more values get half the work around the batches, which would otherwise outweigh them."""
@@ -81,7 +81,7 @@ def fit_one_batch(rows: Any, model: Model | None, options: Options, batching: Ba
 
 
 def _require_local(rows: Any) -> None:
-    if not isinstance(rows, LocalRows):
+    if not isinstance(rows, LocalData):
         raise ValueError(
             "MiniBatchKMeans does not fit Dask collections, where each batch would have to travel. "
             "Use KMeans, with max_samples for speed, or call partial_fit on each computed partition."
@@ -100,7 +100,7 @@ def _checked_k(rows: Any, options: Options) -> int:
     return int(k)
 
 
-def _start(rows: LocalRows, k: int, options: Options, batching: Batching, rng: np.random.Generator) -> Stream:
+def _start(rows: LocalData, k: int, options: Options, batching: Batching, rng: np.random.Generator) -> Stream:
     """The given centres, or the best of some short fits on a sample."""
     if is_given(options.init):
         centers = next(starts(rows, k, options, rng))
@@ -111,21 +111,21 @@ def _start(rows: LocalRows, k: int, options: Options, batching: Batching, rng: n
     run = min(runs, key=lambda run: run.inertia)
     tally = improve(sample, run, brief, rng, _care(rows) / 4).tally
     share = sample.n / rows.n  # the sample weighs as much as all rows
-    return Stream(tally.means, Intake(tally.sizes, tally.weights * share, tally.inertias * share))
+    return Stream(tally.means, RunningCounts(tally.sizes, tally.weights * share, tally.inertias * share))
 
 
-def _care(rows: LocalRows) -> int:
+def _care(rows: LocalData) -> int:
     return 1 if rows.width > _WIDE else 2
 
 
-def _nothing(k: int) -> Intake:
-    return Intake(*np.zeros((3, k)))
+def _nothing(k: int) -> RunningCounts:
+    return RunningCounts(*np.zeros((3, k)))
 
 
 def _resumed(model: Model) -> Stream:
     if model.metric != "cosine":
-        return Stream(model.centers, Intake(model.sizes, model.weights, model.inertias))
+        return Stream(model.centers, RunningCounts(model.sizes, model.weights, model.inertias))
     # The mean of unit rows is as long as their mean cosine to it.
     lengths = 1 - np.divide(model.inertias, model.weights, out=np.zeros(model.k), where=model.weights > 0)
     means = model.centers * lengths.clip(1e-3)[:, None]
-    return Stream(means, Intake(model.sizes, model.weights, 2 * model.inertias))
+    return Stream(means, RunningCounts(model.sizes, model.weights, 2 * model.inertias))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kentroid.algorithms.seeding import STARTS
+from kentroid.init import STARTS
 from kentroid.selection.choice import CRITERIA
 
 Progress = Callable[[str, int, int], None]

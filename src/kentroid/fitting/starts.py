@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from kentroid.algorithms.seeding import STARTS
-from kentroid.algorithms.strays import DRAWN_TO_OUTLIERS, without_strays
+from kentroid.data.base import Data
+from kentroid.data.local import refuse_values
 from kentroid.fitting.options import Options
-from kentroid.rows.local import refuse_values
-from kentroid.rows.protocol import Rows
+from kentroid.init import STARTS
+from kentroid.init.isolated import DRAWN_TO_OUTLIERS, without_strays
 
 
 def is_given(init: Any) -> bool:
     return not (isinstance(init, str) or callable(init))
 
 
-def starts(rows: Rows, k: int, options: Options, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def starts(rows: Data, k: int, options: Options, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """The starting centres of each restart. A callable `init` is a `Start`."""
     init = options.init
     if is_given(init):

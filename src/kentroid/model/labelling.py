@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from kentroid.data import metrics
 from kentroid.model.record import Model
-from kentroid.rows import metrics
 
 
 def label_rows(model: Model, rows: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kentroid.metrics.strata import members_by_cluster, stratified_sample
 from kentroid.report.numbers import percent
 from kentroid.report.profiles import cluster_means, profile_clusters, split_categories
 from kentroid.report.projection import principal_plane
@@ -27,7 +28,6 @@ from kentroid.report.style import (
     shorten,
     tidy_axes,
 )
-from kentroid.selection.strata import members_by_cluster, stratified_sample
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from kentroid.metrics.strata import members_by_cluster
 from kentroid.report.numbers import figure, percent
 from kentroid.report.style import shorten
-from kentroid.selection.strata import members_by_cluster
 
 if TYPE_CHECKING:
     from kentroid.model.preparation import Preparation

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from kentroid.algorithms.lloyd import lloyd
-from kentroid.algorithms.seeding.plus_plus import greedy_indices
-from kentroid.rows.dense import DenseRows
-from kentroid.rows.local import weights_of
-from kentroid.rows.trimming import trim_cap
+from kentroid.data.dense import DenseData
+from kentroid.data.local import weights_of
+from kentroid.data.trimming import trim_cap
+from kentroid.init.plus_plus import greedy_indices
 from kentroid.selection.separation import LEAST_ROWS
+from kentroid.solvers.lloyd import lloyd
 
 LEEWAY = 3
 """The factor by which a caller's guess at the share may be off."""
@@ -17,7 +17,7 @@ _ROUNDS, _SETS, _LANDMARKS = 3, 3, 256
 _GROUPS = 6
 
 
-def clutter_share(rows: DenseRows, steps: np.ndarray, guess: float, rng: np.random.Generator) -> float:
+def clutter_share(rows: DenseData, steps: np.ndarray, guess: float, rng: np.random.Generator) -> float:
     """The share of the weight beyond a gap in the rows' isolation, if there is one near `guess`; or `guess`.
 
     `steps` are those to which the columns are rounded.
@@ -38,7 +38,7 @@ def clutter_share(rows: DenseRows, steps: np.ndarray, guess: float, rng: np.rand
 
 
 def _lie_in_groups(
-    rows: DenseRows, isolated: np.ndarray, dense: np.ndarray, rng: np.random.Generator
+    rows: DenseData, isolated: np.ndarray, dense: np.ndarray, rng: np.random.Generator
 ) -> bool:
     """Whether the isolated rows gain more from a few centres of their own than uniform clutter would."""
     own, count = rows.subset(isolated, None), min(_GROUPS, len(isolated) // LEAST_ROWS)
@@ -48,7 +48,7 @@ def _lie_in_groups(
     return bool(to_dense > 4 * count ** (2 / rows.d) * to_own)
 
 
-def _isolation(rows: DenseRows, share: float, rng: np.random.Generator) -> np.ndarray:
+def _isolation(rows: DenseData, share: float, rng: np.random.Generator) -> np.ndarray:
     """The squared distance within which each row has a landmark of each of several random sets.
 
     Later rounds draw landmarks from the most isolated `share`, where small clusters that had none turn up.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kentroid.rows.dense import DenseRows
+from kentroid.data.dense import DenseData
 
 COMPONENTS = 128
 """The means of k clusters span k - 1 dimensions, so this many serve a search up to about that k."""
@@ -13,7 +13,7 @@ COMPONENTS = 128
 
 def leading_components(rows: Any, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The rows along their leading principal axes, and the squared length of what is left of each."""
-    if isinstance(rows, DenseRows):
+    if isinstance(rows, DenseData):
         X = rows.take(np.arange(rows.n))
         X -= X.mean(axis=0)
         squared = np.einsum("if,if->i", X, X)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kentroid.selection.scatter import Scatter
+from kentroid.metrics.scatter import Scatter
 
 APART = 6.0
 """Standard deviations between two centres, at which normal clusters have three each and hardly touch.

@@ -1,0 +1,94 @@
+"""What the starts that link near rows share: their sample, and the search for neighbours."""
+
+from functools import partial
+
+import numpy as np
+
+from kentroid.data.base import Data
+from kentroid.data.local import weights_of
+from kentroid.kernels.data.dense import describe
+from kentroid.kernels.data.scaling import ROUNDOFF
+from kentroid.kernels.distances.pairwise import Pairwise
+from kentroid.kernels.init import neighbours
+from kentroid.kernels.init.neighbours import HEIGHT, LEAF, LISTED
+from kentroid.kernels.simd.tile import as_panels, padded
+from kentroid.kernels.threads import Threads
+
+EXACT_ROWS = 20_000
+"""Above this many rows, a sample of this size is linked."""
+_MOST_UNPACKED = 50_000_000
+
+
+def linked_rows(rows: Data, k: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, Threads]:
+    """The points to link, none of weight zero, their weights, and the threads to use."""
+    size = max(EXACT_ROWS, 2 * k)
+    if rows.width < rows.d and min(size, rows.n) * rows.d > _MOST_UNPACKED:
+        raise ValueError(
+            f"The starts 'mst' and 'merge' would have to make {min(size, rows.n):,} x {rows.d:,} sparse "
+            f"values dense, and take at most {_MOST_UNPACKED:,}. Use another start."
+        )
+    sample = rows.sample(size, rng)
+    weights = getattr(rows, "weights", None)
+    if isinstance(weights, np.ndarray) and np.count_nonzero(weights) <= size:
+        indices = np.flatnonzero(weights)
+        return rows.take(indices), weights[indices], sample.threads
+    weights = weights_of(sample)
+    indices = np.flatnonzero(weights)
+    return sample.take(indices), weights[indices], sample.threads
+
+
+class Neighbours:
+    """Points sorted into leaves, each at first its own owner. `order` holds where they came from."""
+
+    def __init__(self, points: np.ndarray, threads: Threads) -> None:
+        self.threads, self.order = threads, _leaf_order(points)
+        exact, n = points[self.order], len(points)
+        pairwise = Pairwise(describe(exact), "euclidean", np.float32)
+        staged = pairwise.points(np.arange(n))
+        self.cloud = neighbours.PointSet(
+            exact=exact,
+            data=describe(exact),
+            scaled=staged,
+            panels=as_panels(staged),
+            origin=pairwise.scaling.origin,
+            scale=pairwise.scaling.scale,
+            rounding=3 * ROUNDOFF * np.sqrt(np.einsum("ij,ij->i", staged, staged), dtype=np.float64),
+            owners=np.arange(n),
+            neighbours=np.empty((n, LISTED), np.int64),
+            squared=np.empty((n, LISTED)),
+            limits=np.empty(n, np.float32),
+        )
+        self.starts = np.arange(0, n, LEAF)
+        self.gaps = np.zeros((len(self.starts), len(self.starts)))
+        lows, highs = (edge.reduceat(exact, self.starts).T.copy() for edge in (np.minimum, np.maximum))
+        for leaf, gaps in enumerate(self.gaps):
+            neighbours.find_gaps(lows, highs, leaf, gaps)
+        self.nearby = np.argsort(self.gaps - np.eye(len(self.gaps)), axis=1)
+
+    def search(self, points: np.ndarray) -> None:
+        """List the neighbours of these points, which come in rising order."""
+        cloud = self.cloud
+        least, most = (edge.reduceat(cloud.owners, self.starts) for edge in (np.minimum, np.maximum))
+        sole_owners = np.where(least == most, least, -1)
+        cuts = np.searchsorted(points, [*self.starts, cloud.data.n])
+
+        listed = np.append(points, points[-1:].repeat(HEIGHT))  # a tile reads past the last
+        self.threads.for_blocks(
+            partial(neighbours.search, cloud, listed, cuts, self.nearby, self.gaps, sole_owners),
+            len(self.starts),
+            len(points) * (cloud.exact.size / 12 + 4000),  # the filter, and filling a list in float64
+        )
+
+
+def _leaf_order(points: np.ndarray) -> np.ndarray:
+    """Halve the points along their widest axis, as a k-d tree does, down to whole leaves."""
+    order, pending = np.arange(len(points)), [(0, len(points))]
+    while pending:
+        start, stop = pending.pop()
+        if stop - start > LEAF:
+            some, half = order[start:stop], padded((stop - start) // 2, LEAF)
+            few = points.take(some[:: len(some) // 32], axis=0).T.copy()
+            axis = (few.max(axis=1) - few.min(axis=1)).argmax()
+            order[start:stop] = some[points[:, axis][some].argpartition(half)]
+            pending += [(start, start + half), (start + half, stop)]
+    return order

@@ -1,0 +1,97 @@
+"""Measures of a clustering's quality, with scikit-learn's names and values."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from kentroid.data.metrics import check_distances, require_array
+from kentroid.data.sources import as_data
+from kentroid.estimators.base import seed_from
+from kentroid.kernels.distances.pairwise import METRICS
+from kentroid.metrics import scatter, silhouette
+from kentroid.metrics.accuracy import matched_accuracy
+
+__all__ = [
+    "calinski_harabasz_score",
+    "davies_bouldin_score",
+    "matched_accuracy",
+    "silhouette_samples",
+    "silhouette_score",
+]
+
+_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+
+
+def silhouette_samples(
+    X: Any, labels: Any, *, metric: str = "euclidean", sample_weight: Any = None, n_jobs: int | None = None
+) -> np.ndarray:
+    """Each row's silhouette, from -1 to 1: how much nearer it is to its own cluster than to the next.
+
+    `metric` is "euclidean", "manhattan", "cosine" or "precomputed". Every label is a cluster, -1 included,
+    so leave trimmed rows out first. A row of weight zero, or of all zeros under cosine, gets NaN.
+    """
+    return silhouette.silhouette_samples(*_checked(X, labels, metric, sample_weight, n_jobs))
+
+
+def silhouette_score(
+    X: Any,
+    labels: Any,
+    *,
+    metric: str = "euclidean",
+    sample_size: int | None = None,
+    random_state: Any = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+) -> float:
+    """The mean of `silhouette_samples`, or its estimate from about `sample_size` rows.
+
+    The sample takes in every cluster, however small, and is weighted to stand for all rows.
+    """
+    if sample_size is not None and not (isinstance(sample_size, int | np.integer) and sample_size >= 1):
+        raise ValueError(
+            f"The 'sample_size' parameter must be None or at least 1. Got {sample_size!r} instead."
+        )
+    rng = np.random.default_rng(0 if sample_size is None else seed_from(random_state))
+    return silhouette.mean_silhouette(*_checked(X, labels, metric, sample_weight, n_jobs), sample_size, rng)
+
+
+def calinski_harabasz_score(X: Any, labels: Any, *, n_jobs: int | None = None) -> float:
+    """Variance between the clusters over variance within them. Higher is better.
+
+    As in scikit-learn, it is 1 where there is no variance within them.
+    """
+    rows, codes = _checked(X, labels, "euclidean", None, n_jobs)
+    spread = scatter.scatter_of(rows, codes, int(codes.max()) + 1)
+    return scatter.calinski_harabasz(spread, rows.n) if spread.inertias.any() else 1.0
+
+
+def davies_bouldin_score(X: Any, labels: Any, *, n_jobs: int | None = None) -> float:
+    """How much each cluster resembles the one that is most like it, on average. Lower is better."""
+    rows, codes = _checked(X, labels, "euclidean", None, n_jobs)
+    return scatter.davies_bouldin(scatter.scatter_of(rows, codes, int(codes.max()) + 1))
+
+
+def _checked(X: Any, labels: Any, metric: str, weights: Any, n_jobs: int | None) -> tuple[Any, np.ndarray]:
+    """The rows, and their labels as 0, 1, ..."""
+    if not isinstance(metric, str) or (metric := _ALIASES.get(metric, metric)) not in METRICS:
+        raise ValueError(
+            f"The 'metric' parameter must be one of {', '.join(METRICS)}. Got {metric!r} instead."
+        )
+    if type(X) is not np.ndarray or X.dtype == object:
+        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+    rows, labels = as_data(X, weights, metric=metric, n_jobs=n_jobs), np.asarray(labels)
+    if labels.shape not in ((rows.n,), (rows.n, 1)):
+        raise ValueError(f"X has {rows.n} rows, but labels has shape {labels.shape}: give one for each row.")
+    rows.check()
+    if metric == "precomputed":
+        check_distances(require_array(rows), square=True)
+    if labels.dtype.kind == "f" and np.isnan(labels).any():
+        raise ValueError(f"labels contains NaN at row {np.isnan(labels).argmax()} (counting from 0).")
+    try:
+        names, codes = np.unique(labels.ravel(), return_inverse=True)
+    except TypeError as error:
+        raise ValueError(f"labels must be all numbers or all text, with none missing: {error}") from None
+    if not 1 < len(names) < rows.n:
+        raise ValueError(f"Number of labels is {len(names)}. Valid values are 2 to n_samples - 1 (inclusive)")
+    return rows, codes.astype(np.int32)

@@ -1,0 +1,1 @@
+"""Searches that lead Lloyd's algorithm out of a local optimum. `refinement` puts them in order."""
