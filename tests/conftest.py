@@ -1,6 +1,10 @@
 import logging
+import signal
 
 import pytest
+
+# A shell starts background jobs with Ctrl-C ignored, and several tests send one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="module")

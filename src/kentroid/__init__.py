@@ -13,6 +13,8 @@ _HOMES = {
     "Prepare": "estimators.prepare",
     "choose_k": "estimators.choose",
     "compare": "estimators.compare",
+    "k_means": "estimators.functions",
+    "kmeans_plusplus": "estimators.functions",
     "load": "estimators.persistence",
 }
 _MODULES = ("metrics", "plots")

@@ -206,8 +206,7 @@ def test_only_ignore_drops_a_text_column_from_the_report(kentroid):
 
 
 def test_silhouettes_of_thousands_of_clusters_are_estimated_from_few_rows(kentroid, monkeypatch):
-    from kentroid.metrics import silhouette_score
-    from kentroid.selection import silhouette
+    from kentroid.metrics import silhouette, silhouette_score
 
     def mean_distances(rows, groups, wanted, *more, measure=silhouette._mean_distances):
         pairs.append(len(wanted) * len(groups.order))

@@ -11,7 +11,7 @@ import pytest
 from kentroid import __version__
 from kentroid.cli import arguments, status
 from kentroid.init import STARTS
-from kentroid.selection.choice import CRITERIA
+from kentroid.selection import CRITERIA
 
 
 def command(line, **settings):

@@ -14,10 +14,10 @@ from kentroid.assign.base import Assigner
 from kentroid.assign.brute_force import BruteForce
 from kentroid.assign.elkan import BlockElkan
 from kentroid.assign.hamerly import Hamerly
-from kentroid.data import dense
 from kentroid.data.sources import as_data
 from kentroid.kernels.assign import sketch
 from kentroid.kernels.distances import exact
+from kentroid.objectives import euclidean
 
 STRATEGIES = [Assigner, BruteForce, Hamerly, BlockElkan]
 
@@ -55,7 +55,7 @@ SHAPES = [(37, 1, 5), (1203, 2, 103), (515, 3, 2), (401, 17, 19), (333, 41, 33),
 
 @pytest.fixture(params=STRATEGIES, ids=lambda strategy: strategy.__name__)
 def strategy(request, monkeypatch):
-    monkeypatch.setattr(dense, "strategy_for", lambda *shape: request.param)
+    monkeypatch.setattr(euclidean, "strategy_for", lambda *shape: request.param)
     return request.param
 
 
@@ -97,7 +97,7 @@ def test_sketches_change_no_label(monkeypatch, kind, budget):
             )
         )
 
-    monkeypatch.setattr(dense, "strategy_for", lambda *shape: BlockElkan)
+    monkeypatch.setattr(euclidean, "strategy_for", lambda *shape: BlockElkan)
     monkeypatch.setattr(elkan, "useful_basis", any_basis)
     monkeypatch.setattr(elkan, "bounds_budget", lambda data: budget)
     for X, centers, rng in cases(kind):
@@ -118,7 +118,7 @@ def test_sketches_are_used_where_they_pay(monkeypatch, rank, used):
 
 @pytest.mark.parametrize("budget", [2_000, 30_000])
 def test_bounds_hold_on_a_small_budget(monkeypatch, budget):
-    monkeypatch.setattr(dense, "strategy_for", lambda *shape: BlockElkan)
+    monkeypatch.setattr(euclidean, "strategy_for", lambda *shape: BlockElkan)
     monkeypatch.setattr(elkan, "bounds_budget", lambda data: budget)
     for case in cases("float32"):
         check_wandering_centers(*case)
@@ -186,7 +186,7 @@ def test_bounds_skip_most_distances(n, d, k):
     partition = as_data(X).partition(k)
     centers = X[:k].copy()
     for _ in range(25):
-        centers = partition.assign(centers).means
+        centers = partition.assign(centers).centroids
     assert partition.assigner.scored < 0.45 * 25 * n * k
 
 

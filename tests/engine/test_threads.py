@@ -118,7 +118,7 @@ os.wait()
 @pytest.mark.parametrize("n", [16_384, 24_577, 41_003])
 def test_long_rows_summed_in_several_pieces_give_the_same_bits(n):
     X = reference.blobs(n, 65, 6, spread=1.0).astype(np.float32)
-    assert len(as_data(X).partition(14).pieces) > 1
+    assert len(as_data(X).accumulator(14).pieces) > 1
     one, *others = (KMeans(14, init=X[:14], max_iter=6, n_jobs=jobs).fit(X) for jobs in (1, 2, 7))
     for model in others:
         np.testing.assert_array_equal(model.cluster_centers_, one.cluster_centers_)
@@ -131,7 +131,7 @@ def test_long_rows_summed_in_several_pieces_give_the_same_bits(n):
 def test_labels_stay_fresh_when_bounds_are_rebuilt_between_threads():
     X = reference.blobs(4_001, 65, 10, spread=1.0)
     rows, centers = as_data(X), X[:33]
-    assigner = BlockElkan(rows.data, Threads(3), 33)
+    assigner = BlockElkan(rows.view, Threads(3), 33)
     for step, shift in enumerate([0, 0, 0, 1e6, 1e6, 0, 0, 0]):  # a far shift needs a new scaling
         centers = 0.8 * centers + 0.2 * X[33 * step : 33 * step + 33]
         assigner.assign(centers + shift)

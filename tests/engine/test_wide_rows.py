@@ -79,7 +79,7 @@ def test_near_ties_among_wide_rows_fall_as_in_brute_force(monkeypatch, d, dtype,
     assert (second - first < 1e-6 * first).mean() > 0.2  # too close for float32
 
     def check(kind):
-        assigner = kind(rows.data, Threads(1), 2 * PAIRS)
+        assigner = kind(rows.view, Threads(1), 2 * PAIRS)
         for centers, squared in zip(passes, tables, strict=True):
             assigner.assign(centers)
             # NumPy sums in another order, which may decide a tie in the last digits.

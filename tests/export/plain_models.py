@@ -28,6 +28,7 @@ def model_of(raw, groups, metric="euclidean", trim=0.0, preparation=None):
         metric=metric,
         n_iter=3,
         trim_threshold=np.quantile(distances, 1 - trim, method="lower") if trim else np.inf,
+        kind="medoid" if metric == "manhattan" else "centroid",
         medoid_indices=np.arange(k) if metric == "manhattan" else None,
         preparation=preparation,
     )

@@ -10,8 +10,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kentroid import KMedoids, load
 from kentroid.data.sources import as_data
-from kentroid.fitting.fit import fit
+from kentroid.fit import fit
 from kentroid.fitting.options import Options
+from kentroid.solvers.medoids.solvers import Swap
 
 every_metric = pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "precomputed"])
 both_methods = pytest.mark.parametrize("method", ["swap", "alternate"])
@@ -149,7 +150,7 @@ def test_given_centres_keep_their_order(method):
 def test_the_default_start_escapes_optima_that_plain_swaps_end_in():
     rows = as_data(np.random.default_rng(0).random((1500, 6)))
     plain_costs, refined_costs = (
-        [fit(rows, Options(8, "swap", refine=refine, seed=seed)).model.inertia for seed in range(12)]
+        [fit(rows, Options(8, Swap(), refine=refine, seed=seed)).model.inertia for seed in range(12)]
         for refine in (False, "auto")
     )
     assert np.mean(refined_costs) < 0.999 * np.mean(plain_costs)
@@ -179,8 +180,8 @@ X6, D6 = problem(6, 2, "euclidean")
         (X6, {"metric": "precomputed"}, "square matrix"),
         (-D6, {"metric": "precomputed"}, "Negative values"),
         (np.exp(-D6), {"metric": "precomputed"}, "0 on the diagonal"),
-        (D6, {"metric": "precomputed", "init": "mst"}, "cannot work from precomputed"),
-        (D6, {"metric": "precomputed", "init": "merge"}, "cannot work from precomputed"),
+        (D6, {"metric": "precomputed", "init": "mst"}, "needs rows with coordinates.*precomputed"),
+        (D6, {"metric": "precomputed", "init": "merge"}, "needs rows with coordinates.*precomputed"),
     ],
 )
 def test_bad_input_is_refused(X, options, message):

@@ -29,7 +29,7 @@ def test_75000_rows_take_little_memory_and_get_exact_labels(method):
 @pytest.fixture
 def shrink_limits(monkeypatch):
     def shrink():
-        for module in ("assignment", "start"):
+        for module in ("assignment", "solvers"):
             monkeypatch.setattr(f"kentroid.solvers.medoids.{module}.EXHAUSTIVE_ROWS", 500)
         monkeypatch.setattr("kentroid.solvers.medoids.alternate._PAIRS", 0)
 

@@ -14,7 +14,7 @@ def test_blocks_and_sums_agree_with_scipy(metric, dtype, tolerance, n, d):
     X = 1e20 * (rng.normal(size=(n, d)) + (0 if metric == "cosine" else 1e6))
     expected = cdist(X, X, {"manhattan": "cityblock", "precomputed": "chebyshev"}.get(metric, metric))
     rows = as_data(expected if metric == "precomputed" else X, metric=metric)
-    pairwise = Pairwise(rows.data, metric, dtype)
+    pairwise = Pairwise(rows.view, metric, dtype)
     left, right = rng.permutation(n), rng.permutation(n)[: 1 + n // 2]
     expected = expected[np.ix_(left, right)]
     points, panels = pairwise.points(left), pairwise.panels(right)

@@ -8,12 +8,13 @@ from sklearn.datasets import load_iris, load_wine
 
 from kentroid import KMeans
 from kentroid.data.sources import as_data
-from kentroid.fitting.fit import fit
-from kentroid.fitting.means import converge, improve
+from kentroid.fit import fit
 from kentroid.fitting.options import Options
 from kentroid.metrics.accuracy import matched_accuracy
+from kentroid.solvers.merges import cheapest_merges
 from kentroid.solvers.refine import breathing, refinement
 from kentroid.solvers.refine.relocation import relocate_centers
+from kentroid.solvers.refined_lloyd import Lloyd
 
 # Relocation alone, then with breathing; both again on a sample; breathing alone.
 ROUTES = [(2_000, 3, 12), (3_000, 20, 70), (40_000, 2, 9), (15_000, 600, 40), (9_000, 900, 70)]
@@ -105,7 +106,9 @@ def test_it_is_never_worse_and_ends_with_lloyd(seed):
     X = X.round() if seed % 3 == 0 else X
     weights = np.r_[1, rng.integers(3, size=n - 1) * 10.0 ** rng.integers(-9, 9, n - 1)] if seed % 2 else None
     rows = as_data(X, weights)
-    plain, refined = (fit(rows, Options(k, refine=refine, tol=0, seed=seed)) for refine in (False, True))
+    plain, refined = (
+        fit(rows, Options(k, Lloyd(tol=0), refine=refine, seed=seed)) for refine in (False, True)
+    )
     assert refined.model.inertia <= plain.model.inertia * (1 + 1e-12)
     assert np.count_nonzero(refined.model.sizes) == np.count_nonzero(plain.model.sizes)
     assert np.array_equal(refined.labels, reference.nearest(X, refined.model.centers))
@@ -134,17 +137,16 @@ def test_only_the_default_start_is_refined_unasked():
 
 def test_effort_scales_the_search():
     X = np.random.default_rng(0).random((1500, 2))
-    rows, options, rng = as_data(X), Options(60), np.random.default_rng
     none, little, much = (
-        improve(rows, converge(rows, X[:60], options), options, rng(0), effort).inertia
+        fit(as_data(X), Options(60, Lloyd(effort=effort), X[:60], refine=True, seed=0)).model.inertia
         for effort in (0, 0.05, 4)
     )
-    assert converge(rows, X[:60], options).inertia == none > little > much
+    assert KMeans(60, init=X[:60]).fit(X).inertia_ == none > little > much
 
 
 def test_progress_rises_and_can_stop_the_search():
     rows, seen = as_data(reference.blobs(3_000, 20, 70)), []
-    fit(rows, Options(70, seed=0, progress=lambda *call: seen.append(call)))
+    fit(rows, Options(70, Lloyd(progress=lambda *call: seen.append(call)), seed=0))
     done = [done for stage, done, _ in seen if stage == "refining"]
     assert len(set(done)) > 2
     assert done == sorted(done)
@@ -168,7 +170,7 @@ def test_the_cheapest_merges_are_wards(k):
     means, weights = rng.normal(size=(k, 7)) + 1e6, rng.uniform(1, 100, k)
     added = reference.squared_distances(means, means) / np.add.outer(1 / weights, 1 / weights)
     np.fill_diagonal(added, np.inf)
-    partners, costs = breathing._cheapest_merges(means, weights)
+    partners, costs = cheapest_merges(means, weights)
     assert np.array_equal(partners, added.argmin(axis=1))
     assert costs / costs.max() == pytest.approx(added.min(axis=1) / added.min(axis=1).max(), rel=1e-4)
 

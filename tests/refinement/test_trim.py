@@ -5,7 +5,8 @@ from refinement.shapes import around, grid, missed
 from scipy import sparse
 
 from kentroid import KMeans
-from kentroid.data.trimming import trim_cap, trimmed
+from kentroid.assign.trimmed import Trim, trim_threshold
+from kentroid.data.sources import as_data
 
 
 def cluttered(truth, size, seed):
@@ -102,12 +103,14 @@ def test_weights_equal_repeats():
 
 def test_light_far_rows_are_trimmed_by_weight():
     weights = np.r_[np.ones(100), np.full(900, 1e-6)]
-    assert trim_cap(np.arange(1000.0), weights, 0.05) == pytest.approx(95)
+    assert trim_threshold(np.arange(1000.0), weights, 0.05) == pytest.approx(95)
 
 
 def test_rows_whose_distances_round_alike_fall_on_one_side():
-    squared = np.array([0, 1, np.nextafter(1, 2)])
-    assert np.array_equal(squared > trim_cap(squared, None, 0.34), np.sqrt(squared) > 1)
+    X = np.array([[0, 0], [1, 0], [1, 2.0**-26]])  # the last one's squared length is just above 1
+    partition = as_data(X).constrained(Trim(0.34)).partition(1)
+    partition.assign(np.zeros((1, 2)))
+    assert np.array_equal(partition.labels() < 0, np.linalg.norm(X, axis=1) > 1)
 
 
 def test_without_trim_no_row_is_too_far():
@@ -124,4 +127,4 @@ def test_the_outlier_score_is_relative_to_each_clusters_spread():
 
 def test_rows_on_other_machines_are_refused():
     with pytest.raises(ValueError, match="trim needs the rows on this machine"):
-        trimmed(object(), 0.05)
+        KMeans(2, trim=0.05).fit(pytest.importorskip("dask.array").ones((9, 2)))

@@ -16,8 +16,10 @@ from sklearn.exceptions import ConvergenceWarning
 import kentroid
 from kentroid import KMeans, KMedoids, MiniBatchKMeans
 from kentroid.data.sources import as_data
-from kentroid.fitting.fit import fit
+from kentroid.fit import fit
 from kentroid.fitting.options import Options
+from kentroid.solvers.base import silent
+from kentroid.solvers.refined_lloyd import Lloyd
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -205,7 +207,7 @@ def test_blocks_are_released_after_the_fit(client):
         }
 
     places = []
-    options = Options(6, init=X[:6], tol=0, max_iter=8, progress=lambda *_: places.append(blocks()))
+    options = Options(6, Lloyd(8, 0, lambda *_: places.append(blocks())), X[:6])
     gc.disable()  # the workers' memory must not wait for a collection here
     try:
         fitted = fit(as_data(da.from_array(X, (750, 5))), options)
@@ -233,8 +235,7 @@ def test_a_worker_killed_midway_changes_no_bit(client):
             os.kill(killed[-1], signal.SIGKILL)
 
     calm, shaken = (
-        fit(as_data(data), Options(30, init=start, tol=0, max_iter=44, progress=progress))
-        for progress in (None, kill)
+        fit(as_data(data), Options(30, Lloyd(44, 0, progress), start)) for progress in (silent, kill)
     )
     assert len(set(killed)) == 2
     assert np.array_equal(shaken.model.centers, calm.model.centers)

@@ -77,7 +77,7 @@ def test_ties_go_to_the_lowest_centre():
     X = np.random.default_rng(0).integers(0, 2, (500, 9)).astype(np.float32)
     rows, centers = as_data(sparse.csr_array(X)), X[:20].astype(float)
     assert np.array_equal(rows.nearest(centers), reference.nearest(X, centers))
-    assert np.array_equal(rows.distances(centers).argmin(axis=1), reference.nearest(X, centers))
+    assert np.array_equal(rows.lengths(centers).argmin(axis=1), reference.nearest(X, centers))
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])

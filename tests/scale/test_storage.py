@@ -8,7 +8,7 @@ import reference
 
 from kentroid import KMeans, MiniBatchKMeans
 from kentroid.assign import elkan
-from kentroid.data import layout
+from kentroid.data import matrix
 
 
 def peak_bytes(call):
@@ -72,7 +72,7 @@ def test_byte_input_gets_no_float64_copy():
     [("uint8", "C", 1), ("float16", "C", 1), ("float32", "F", 1), ("int16", "C", 1), ("float32", "C", 2)],
 )
 def test_a_mapped_array_is_never_loaded_whole(dtype, order, step, metric, tmp_path, monkeypatch):
-    monkeypatch.setattr(layout, "BLOCK_BYTES", 1 << 18)
+    monkeypatch.setattr(matrix, "BLOCK_BYTES", 1 << 18)
     monkeypatch.setattr(elkan, "bounds_budget", lambda _: 1 << 18)  # its floor would hide a small copy
     values = np.random.default_rng(0).integers(256, size=(40_000, 256), dtype=np.uint8)
     X = mapped(values.astype(dtype, order=order), tmp_path)[::step]

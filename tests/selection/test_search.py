@@ -10,7 +10,7 @@ from selection.groups import around, centers, grid
 from sklearn import base, metrics
 
 from kentroid import KMeans, KMedoids, choose_k
-from kentroid.selection.choice import CRITERIA
+from kentroid.selection import CRITERIA
 
 pytestmark = pytest.mark.filterwarnings("error")
 

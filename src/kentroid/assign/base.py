@@ -1,20 +1,43 @@
-"""The plainest assigner, and what those with bounds share."""
+"""The interface of an assigner, which is also the plainest one, and what those with bounds share."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from threading import get_ident
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from kentroid.kernels.data.dense import Dense
 from kentroid.kernels.distances import exact
 from kentroid.kernels.threads import Threads
+from kentroid.support import Support
 
 RESCALE_NORM = 1e3  # once all scaled centres have a larger squared norm, the margins are too wide: rescale
 
 
+class Rows(Protocol):
+    """What assigners and objectives see of `data.local.LocalData`."""
+
+    X: Any
+    view: Any
+    n: int
+    d: int
+    width: int
+    weights: np.ndarray | None
+    objective: Any
+    threads: Threads
+
+    def check_values(self, first_row: int = 0) -> None: ...
+    def costs(
+        self, centers: np.ndarray, labels: np.ndarray, assigner: "Assigner | None" = None
+    ) -> np.ndarray: ...
+    def weighted(self, values: np.ndarray) -> np.ndarray: ...
+
+
 class Assigner:
     """Brute force in float64, which needs no set-up. The subclasses filter in float32 and keep bounds."""
+
+    threshold = np.inf  # rows of a higher cost have the label -1
 
     def __init__(self, data: Dense, threads: Threads, k: int) -> None:
         self.data, self.threads, self.k = data, threads, k
@@ -32,6 +55,17 @@ class Assigner:
 
         self.scored += data.n * self.k
         return max(self.threads.for_blocks(label, data.n, data.n * self.k * (data.d + 8)))
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A rule on which rows a cluster may have. It wraps the assigner that finds the nearest centres."""
+
+    support = Support("a plain fit")
+    trim = 0.0  # the share of the weight that is in no cluster
+
+    def wrap(self, nearest: Assigner, rows: Rows) -> Assigner:
+        return nearest
 
 
 class BoundedAssigner(Assigner):
@@ -63,3 +97,9 @@ class BoundedAssigner(Assigner):
             scored += part_scored
         self.scored += scored
         return flags, scored
+
+
+def members_by_label(labels: np.ndarray, k: int) -> list[np.ndarray]:
+    """The rising indices of the rows of each label below k. The label -1 is left out."""
+    order = labels.astype(np.min_scalar_type(-k)).argsort(kind="stable")  # a radix sort, up to 16 bits
+    return np.split(order, np.bincount(labels + 1, minlength=k + 1).cumsum()[:k])[1:]

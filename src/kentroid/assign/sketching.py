@@ -8,6 +8,7 @@ from kentroid.kernels.assign.sketch_axes import orthonormal, products
 from kentroid.kernels.data.dense import Dense, describe
 from kentroid.kernels.data.scaling import Scaling, scale_rows
 from kentroid.kernels.simd.vector import WIDTH
+from kentroid.linalg import leading_subspace
 
 WORTH_A_TRIAL = 4e9
 """n k d, from which a trial costs little beside one pass over the rows."""
@@ -46,8 +47,8 @@ def _principal_axes(points: np.ndarray, count: int) -> np.ndarray:
     points = np.where(norms < np.inf, points / np.maximum(norms, 1), 0)  # caps a far centre's weight
     columns = np.ascontiguousarray(points.T)
     mixes = np.random.default_rng(0).standard_normal((count, len(points)), np.float32)
-    axes = orthonormal(products(mixes, columns))
-    return orthonormal(products(products(axes, points), columns))
+    start = orthonormal(products(mixes, columns))
+    return leading_subspace(lambda axes: products(products(axes, points), columns), start, 1, orthonormal)
 
 
 def _finalists(rows: np.ndarray, centers: np.ndarray, axes: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -1,14 +1,16 @@
 """The command's options and its help. Nothing heavy is imported here."""
 
 import argparse
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NoReturn
 
 from kentroid import __version__
 from kentroid.cli import values
-
-STARTS = ("k-means++", "random", "first", "gaussian", "mst", "merge")
-CRITERIA = ("auto", "elbow", "silhouette", "calinski_harabasz", "davies_bouldin", "gap")
+from kentroid.init import STARTS
+from kentroid.objectives import TABLE_METRICS
+from kentroid.selection import CRITERIA
+from kentroid.solvers import SOLVERS
 
 _EXAMPLES = {
     "fit": """\
@@ -94,14 +96,14 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     _add_choice(
         add,
         "--method",
-        ("lloyd", "swap", "alternate"),
+        SOLVERS,
         "the last two find medoids (default: lloyd, or swap with --medoids)",
     )
     _add_choice(
         add,
         "--metric",
-        ("euclidean", "cosine", "manhattan"),
-        "manhattan needs --medoids (default: euclidean)",
+        TABLE_METRICS,
+        "manhattan finds medians (default: euclidean)",
         default="euclidean",
     )
     add(
@@ -252,7 +254,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--skip", type=values.whole_number(0), metavar="N", help="the number of lines above the table")
 
 
-def _add_choice(add: Any, option: str, choices: tuple[str, ...], note: str, **settings: Any) -> None:
+def _add_choice(add: Any, option: str, choices: Collection[str], note: str, **settings: Any) -> None:
     add(
         option,
         type=str.lower,

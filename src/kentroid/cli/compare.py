@@ -7,8 +7,8 @@ from kentroid.cli.inputs import prepare, read_input, require_rows
 from kentroid.cli.status import showing_status, warn
 from kentroid.cli.steps import preparation_steps
 from kentroid.cli.terminal import headed_lines, print_blocks
+from kentroid.comparison import compare_variants
 from kentroid.data.sources import as_data
-from kentroid.fitting.comparison import compare_variants
 from kentroid.report.numbers import counted
 
 

@@ -9,7 +9,7 @@ from kentroid.cli.inputs import PreparedTable
 from kentroid.cli.privacy import count_categories, is_personal, without_cells
 from kentroid.cli.results import Results, Totals
 from kentroid.cli.steps import steps_taken
-from kentroid.data.base import Data
+from kentroid.data.local import LocalData
 from kentroid.data.sources import as_data
 from kentroid.fitting.options import Options
 from kentroid.metrics.silhouette import silhouette_samples
@@ -78,7 +78,7 @@ def _sample(data: PreparedTable, labels: np.ndarray, metric: str, n_jobs: int | 
     return Sample(points.astype(np.float64), labels, weights * (data.n_rows / data.table.n_rows), silhouettes)
 
 
-def _silhouettes(rows: Data, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _silhouettes(rows: LocalData, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Of the clusters that the report does not show, only some rows are measured. The rest get their mean."""
     unshown = np.random.default_rng(0).permutation(np.flatnonzero(labels >= MAX_CLUSTERS_SHOWN))
     drawn, skipped = np.split(unshown, [max(_LEAST_SAMPLE_ROWS, _MAX_SILHOUETTE_PAIRS // len(labels))])

@@ -19,10 +19,13 @@ from kentroid.cli.steps import cautions
 from kentroid.cli.summary import fit_record, print_summary
 from kentroid.cli.values import MODEL_NAME
 from kentroid.export.model_file import save_model
-from kentroid.fitting.fit import fit
+from kentroid.fit import fit
 from kentroid.fitting.options import Options
 from kentroid.model.record import Model
+from kentroid.objectives import OBJECTIVES
 from kentroid.report.findings import Findings
+from kentroid.solvers import SOLVERS
+from kentroid.support import refuse_unsupported
 from kentroid.tables.writing import LABELS_NAMES, write_centers
 
 CENTERS_NAME, REPORT_NAME = "centers.csv", "report.html"
@@ -40,10 +43,10 @@ def run(arguments: Namespace) -> None:
         output.check([CENTERS_NAME, MODEL_NAME, *([REPORT_NAME] if arguments.report else [])])
         status("reading")
         data, rows = source.read(output)
-        require_rows(data.table, rows.n, options.n_clusters)
+        require_rows(data.table, rows.n, arguments.k)
 
         status("clustering")
-        fitted = fit(rows, replace(options, progress=status))
+        fitted = fit(rows, replace(options, solver=replace(options.solver, progress=status)))
         model = replace(fitted.model, preparation=data.preparation)
 
         status("labelling")
@@ -77,10 +80,9 @@ def _source(arguments: Namespace, options: Options) -> Source:
         return Source(arguments)
     if not (find_spec("dask") and find_spec("distributed")):
         raise ValueError('--scheduler needs Dask. In a clone of kentroid, run: pip install ".[dask]"')
-    if options.method != "lloyd" or options.trim:
-        raise ValueError("Medoids and --trim need the rows on one machine, and do not go with --scheduler.")
-    from kentroid.cli.folder import FolderSource
+    from kentroid.cli.folder import DaskData, FolderSource
 
+    refuse_unsupported(*options.parts, OBJECTIVES[arguments.metric].support, DaskData.storage)
     return FolderSource(arguments)
 
 
@@ -93,31 +95,25 @@ def fit_options(arguments: Namespace) -> Options:
     method = arguments.method or ("swap" if arguments.medoids else "lloyd")
     if method == "lloyd" and arguments.medoids:
         raise ValueError("--method lloyd finds means. With --medoids, the methods are swap and alternate.")
-    if method == "lloyd" and arguments.metric == "manhattan":
-        raise ValueError("--metric manhattan needs --medoids: a mean is not the centre under that distance.")
-    for option, given in (
-        ("--trim", arguments.trim),
-        ("--max-samples", arguments.max_samples),
-        ("--refine", arguments.refine),
-    ):
-        if given and method != "lloyd":
-            raise ValueError(f"{option} is for means, and does not go with medoids.")
+    if arguments.refine and method != "lloyd":
+        raise ValueError("--refine is for means, and does not go with medoids.")
     if isinstance(arguments.k, int) and arguments.criterion != "auto":
         raise ValueError(f"--criterion chooses k, but -k fixes it at {arguments.k}. Give a range, or no -k.")
-    return Options(
-        n_clusters=arguments.k,
-        method=method,
+    is_range = isinstance(arguments.k, range)
+    options = Options(
+        n_clusters="auto" if is_range else arguments.k,
+        candidates=arguments.k if is_range else (),
+        solver=SOLVERS[method](arguments.max_iter, arguments.tol),
         init=arguments.init,
         n_init=arguments.n_init or "auto",
         refine="auto" if arguments.refine is None else arguments.refine,
-        max_iter=arguments.max_iter,
-        tol=arguments.tol,
-        metric=arguments.metric,
         trim=arguments.trim,
         max_samples=arguments.max_samples,
         criterion=arguments.criterion,
         seed=arguments.seed,
     )
+    refuse_unsupported(*options.parts)
+    return options
 
 
 def _report_page(findings: Findings) -> str:
@@ -149,6 +145,8 @@ def _raw_centers(model: Model, data: PreparedTable) -> np.ndarray:
 
 def _parameters(options: Options) -> dict[str, object]:
     """The options under the names of the estimator that `load` will build."""
-    own = ("n_init", "refine", "tol", "trim", "max_samples") if options.method == "lloyd" else ("method",)
-    names = ("n_clusters", "init", "max_iter", "metric", *own)
-    return {name: getattr(options, name) for name in names} | {"random_state": options.seed}
+    solver = options.solver
+    names = ("n_clusters", "init", "n_init", "refine", "trim", "max_samples")
+    parameters = {name: getattr(options, name) for name in names} | {"random_state": options.seed}
+    parameters |= {"max_iter": solver.max_iter, "tol": solver.tol, "method": solver.name}
+    return parameters | ({"n_clusters": options.candidates} if options.candidates else {})

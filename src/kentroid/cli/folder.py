@@ -30,6 +30,7 @@ from kentroid.data.dask.parts import Parts, tasks
 from kentroid.data.sources import as_data
 from kentroid.model.preparation import Preparation, Spelling
 from kentroid.model.record import Model
+from kentroid.objectives import OBJECTIVES
 from kentroid.report.numbers import counted
 from kentroid.tables.columns import Features, select_columns
 from kentroid.tables.parquet_folder import LABELS_NAME, copy_rows, join_files, list_files, shape_of
@@ -64,7 +65,7 @@ class FolderSource(Source):
         apply = partial(_call, Preparation.apply, data.preparation)
         blocks = tasks("prepare", apply, shards, self.files.values())
         parts = Parts(blocks, (np.nan,) * len(blocks))
-        rows = DaskData(parts, data.points.shape[1], np.dtype(float), None, self.arguments.metric, None)
+        rows = DaskData(parts, data.points.shape[1], None, OBJECTIVES[self.arguments.metric], None)
         return replace(data, n_rows=n_rows, row_indices=picked[data.row_indices]), rows
 
     def label(self, data: PreparedTable, rows: Data, model: Model) -> tuple[Results, Totals, Writers]:

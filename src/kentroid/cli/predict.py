@@ -13,6 +13,7 @@ from kentroid.cli.status import showing_status, warn
 from kentroid.data.sources import as_data
 from kentroid.export.model_file import SavedModel, load_saved
 from kentroid.report.numbers import counted
+from kentroid.support import Need
 from kentroid.tables.columns import Features, select_columns
 from kentroid.tables.table import Table
 from kentroid.tables.writing import SUFFIXES
@@ -39,7 +40,7 @@ def run(arguments: Namespace) -> None:
 
 def _predict(arguments: Namespace, output: Path) -> tuple[Table, Results]:
     saved = load_saved(arguments.model)
-    if saved.model.metric == "precomputed":
+    if Need.COORDINATES in saved.model.objective.lacks:
         raise ValueError(
             f"{arguments.model} was fitted on precomputed distances, so it cannot label a table."
         )

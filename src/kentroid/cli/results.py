@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kentroid.cli.inputs import Truth
-from kentroid.data.base import Data
+from kentroid.data.local import LocalData
 from kentroid.metrics.accuracy import matched_accuracy
 from kentroid.model.labelling import measure_rows
 from kentroid.model.record import Model
@@ -63,7 +63,7 @@ class Results(NamedTuple):
         return Totals(int(self.outliers.sum()), int((self.labels < 0).sum()), unknown, contingency)
 
 
-def measure(model: Model, rows: Data) -> Results:
+def measure(model: Model, rows: LocalData) -> Results:
     nearest, distances = measure_rows(model, rows)
     labels, scores = model.trim_labels(nearest, distances), model.outlier_scores(nearest, distances)
     return Results(labels, distances, scores, model.flag_outliers(nearest, distances))

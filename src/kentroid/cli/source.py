@@ -23,7 +23,7 @@ class Source(ExitStack):
         self.paths: Sequence[str | Path] = [arguments.file]
         self.notes: list[str] = []  # for the user, from writing the labels
 
-    def read(self, output: OutputFolder) -> tuple[PreparedTable, Rows]:
+    def read(self, output: OutputFolder) -> tuple[PreparedTable, Data]:
         """The table to describe, which may be a sample, and all rows to cluster."""
         table = read_input(self.arguments)
         output.check([labels_name(table)])
@@ -32,7 +32,7 @@ class Source(ExitStack):
 
     def label(self, data: PreparedTable, rows: Data, model: Model) -> tuple[Results, Totals, Writers]:
         """The results of `data`, the totals of all rows, and the writers of the labels."""
-        results = measure(model, rows)
+        results = measure(model, rows.in_memory())
 
         def write(path: Path) -> None:
             self.notes += results.write(path, data.table, data.features)

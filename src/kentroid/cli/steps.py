@@ -23,8 +23,8 @@ _SCALINGS = {
 def steps_taken(data: PreparedTable, options: Options, model: Model) -> Iterator[tuple[str, str]]:
     """Pairs of a heading and a sentence."""
     yield from preparation_steps(data)
-    method = "k-means" if options.method == "lloyd" else f"k-medoids ({options.method})"
-    yield "Method", f"{method}, {options.metric} distance, {options.init} start, seed {options.seed}."
+    method = model.objective.method if model.kind == "centroid" else f"k-medoids ({options.solver.name})"
+    yield "Method", f"{method}, {model.metric} distance, {options.init} start, seed {options.seed}."
     if options.max_samples is not None and options.max_samples < data.n_rows:
         yield (
             "Method",
@@ -78,7 +78,8 @@ def cautions(data: PreparedTable, options: Options, model: Model, totals: Totals
     if empty := int((model.sizes == 0).sum()):
         yield f"There are too few different rows for {model.k:,} clusters, which leaves {empty:,} empty."
     if not model.converged:
-        yield f"The fit had not settled after {counted(options.max_iter, 'iteration')}. Raise --max-iter."
+        iterations = counted(options.solver.max_iter, "iteration")
+        yield f"The fit had not settled after {iterations}. Raise --max-iter."
     if data.truth and totals.unknown:
         unknown = counted(totals.unknown, "row")
         yield f"The accuracy leaves out {unknown} with no value in {data.truth.column!r}."

@@ -72,7 +72,7 @@ def _quality(findings: Findings) -> Iterable[tuple[str, str]]:
         sampled = ", from a sample" if findings.is_sampled else ""
         yield "Silhouette", f"{findings.silhouette:.2f}{sampled}: the clusters are {findings.separation}"
     inertia = f"{model.inertia:.2f}" if 10 <= model.inertia < 1e12 else f"{model.inertia:.6g}"
-    yield "Inertia", f"{inertia} (the sum of {'squared ' if model.cost_is_squared else ''}distances)"
+    yield "Inertia", f"{inertia} (the sum of {'squared ' if model.power == 2 else ''}distances)"
     trimmed = "trimmed, or " if findings.n_trimmed else ""
     limit = f"{trimmed}over {OUTLIER_SCORE_LIMIT:g} times the cluster's spread from the centre"
     if model.strays.any():

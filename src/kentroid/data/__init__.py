@@ -1,1 +1,1 @@
-"""Rows in memory, mapped, sparse or on Dask, behind one protocol."""
+"""Weighted rows in memory, mapped, sparse or on Dask, behind one interface: `base.Data`."""

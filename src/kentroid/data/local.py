@@ -1,81 +1,119 @@
-"""What dense and sparse rows in this process have in common."""
+"""What dense and sparse rows in this process have in common, and their partition."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
+from kentroid.assign.base import Assigner
 from kentroid.data import sampling
+from kentroid.data.base import Data, FarRows, Partition
+from kentroid.data.checks import LARGEST_VALUE, NO_DIRECTION, NO_WEIGHT, TOO_SMALL, refuse_values
+from kentroid.data.matrix import distance_dtype
 from kentroid.kernels.distances import exact
 from kentroid.kernels.threads import Threads
-
-LARGEST_VALUE = 1e150
-"""Beyond this, sums of squared differences come close to overflowing float64."""
-NO_DIRECTION = "Every row of positive weight is all zeros, so there is no direction to cluster by cosine."
+from kentroid.objectives import OBJECTIVES
+from kentroid.objectives.base import Objective
+from kentroid.objectives.stats import Accumulator, ClusterStats
+from kentroid.support import Need
 
 _RIGHT_ANGLE = 2.0
 """The squared distance between unit vectors of cosine 0."""
 
 
-class LocalData:
-    """See `Rows`.
+class LocalData(Data):
+    """Where the objective wants rows of unit length, they are multiplied by `factors` as they are read.
 
-    Under the cosine metric, rows are multiplied by their `factors` as they are read. A row of zeros has no
-    direction: it gets no weight, the label 0, and the distance of a right angle to every centre.
+    A row of zeros then has no direction: it gets no weight, the label 0, and a right angle to every centre.
     """
 
-    data: Any  # what kernels read
-    trim = 0.0  # see `rows.trimming`
+    view: Any  # what kernels read
+    weights: np.ndarray | None
+    factors: np.ndarray | None = None
+    zero_rows: np.ndarray | None = None
 
-    def __init__(self, X: Any, weights: np.ndarray | None, metric: str, threads: Threads | None) -> None:
-        self.X, self.weights, self.metric, self.threads = X, weights, metric, threads or Threads()
+    def __init__(
+        self,
+        X: Any,
+        weights: np.ndarray | None = None,
+        objective: Objective | None = None,
+        threads: Threads | None = None,
+    ) -> None:
+        self.X, self.weights, self.threads = self._stored(X), weights, threads or Threads()
+        self.objective = objective or OBJECTIVES["euclidean"]
         self.n, self.d = X.shape
-        self.width = max(1, X.size // max(1, self.n))
-        self.factors: np.ndarray | None = None
-        self.zero_rows: np.ndarray | None = None
-        self.data = self._describe()
-        if metric == "cosine":
-            self._scale_to_unit_length()
+        self.width = max(1, self.X.size // max(1, self.n))
+        self.view = self._describe()
+        if self.objective.unit_rows:
+            self.factors = factors = np.empty(self.n)
+            self.threads.for_blocks(lambda a, b: self._inverse_norms(a, b, factors[a:b]), self.n, X.size)
+            self.view = self._describe()
+            if not factors.all():
+                self.zero_rows = np.flatnonzero(factors == 0)
+                self.weights = self.weighted(np.where(factors == 0, 0.0, 1.0))
 
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self.X, self.weights, self.metric, self.threads)  # `data` may hold addresses
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"view": None}  # it holds addresses
 
-    def _scale_to_unit_length(self) -> None:
-        self.factors = factors = np.empty(self.n)
-        self.threads.for_blocks(lambda a, b: self._inverse_norms(a, b, factors[a:b]), self.n, self.X.size)
-        self.data = self._describe()
-        if not factors.all():
-            self.zero_rows = np.flatnonzero(factors == 0)
-            self.weights = np.where(factors == 0, 0.0, 1.0 if self.weights is None else self.weights)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.view = self._describe()
+
+    def replaced(self, X: Any, weights: np.ndarray | None) -> Self:
+        """Other rows, under the same objective and constraint."""
+        rows = type(self)(X, weights, self.objective, self.threads)
+        rows.constraint, rows.weight_unit = self.constraint, self.weight_unit
+        return rows
+
+    def subset(self, indices: np.ndarray, weights: np.ndarray | None) -> Self:
+        return self.replaced(self.selected(indices), weights)
+
+    def weighted(self, values: np.ndarray) -> np.ndarray:
+        return values if self.weights is None else values * self.weights
+
+    def every_weight(self) -> np.ndarray:
+        return np.ones(self.n) if self.weights is None else self.weights
 
     def check(self) -> None:
-        self.check_values()
-        if self.zero_rows is not None and not np.any(self.weights):
-            raise ValueError(NO_DIRECTION)
+        self.objective.check(self, training=True)
+        if self.weights is not None and not self.weights.any():
+            raise ValueError(NO_WEIGHT if self.zero_rows is None else NO_DIRECTION)
+        if self.is_tiny() and self.first_beyond(0.0) < self.n:
+            raise ValueError(TOO_SMALL)
 
-    def nearest(self, centers: np.ndarray) -> np.ndarray:
-        return self._labels_from(self.assigner(len(centers), once=True), centers)
+    def check_values(self, first_row: int = 0) -> None:
+        if (row := self.first_beyond(LARGEST_VALUE)) < self.n:
+            refuse_values(self._unscaled(np.array([row])), first_row + row)
 
-    def _labels_from(self, assigner: Any, centers: np.ndarray) -> np.ndarray:
+    def is_tiny(self) -> bool:
+        return self.factors is None and self.first_beyond(1 / LARGEST_VALUE) == self.n
+
+    def partition(self, k: int, once: bool = False) -> "LocalPartition":
+        return LocalPartition(self, k, once)
+
+    def nearest(self, centers: np.ndarray, assigner: Assigner | None = None) -> np.ndarray:
+        assigner = assigner or self.assigner(len(centers), once=True)
         if assigner.assign(centers) & exact.NOT_FINITE:
             self.check_values()
         return self.for_zero_rows(assigner.labels, 0)
 
     def measure(self, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's nearest centre and its squared distance."""
-        labels = self.nearest(centers)
-        return labels, self.squared_distances(centers, labels)
+        """Each row's nearest centre, and its cost there."""
+        assigner = self.assigner(len(centers), once=True)
+        labels = self.nearest(centers, assigner)
+        return labels, self.costs(centers, labels, assigner)
 
-    def squared_distances(self, centers: np.ndarray, labels: np.ndarray, assigner: Any = None) -> np.ndarray:
-        """From each row to the centre of its label. An `assigner` that holds these centres can save work."""
-        squared = np.empty(self.n)
-        self._fill_squared(centers, labels, squared, assigner)
-        return self.for_zero_rows(squared, _RIGHT_ANGLE)
+    def costs(self, centers: np.ndarray, labels: np.ndarray, assigner: Assigner | None = None) -> np.ndarray:
+        """Of each row at the centre of its label. An `assigner` that holds these centres can save work."""
+        costs = np.empty(self.n)
+        self._fill_costs(centers, labels, costs, assigner)
+        return self.for_zero_rows(costs, _RIGHT_ANGLE)
 
-    def distances(self, centers: np.ndarray) -> np.ndarray:
-        """The (n, k) Euclidean distances: float32 for float32 and float16 rows, otherwise float64."""
-        out = np.empty((self.n, len(centers)), distance_dtype(self.X.dtype))
-        if not self._fill_distances(centers, out):
+    def lengths(self, centers: np.ndarray) -> np.ndarray:
+        """From each row to each centre: float32 for float32 and float16 rows, otherwise float64."""
+        out: np.ndarray = np.empty((self.n, len(centers)), distance_dtype(self.X.dtype))
+        if not self._fill_lengths(centers, out):
             self.check_values()
         return self.for_zero_rows(out, math.sqrt(_RIGHT_ANGLE))
 
@@ -85,45 +123,64 @@ class LocalData:
         return values
 
     def take(self, indices: np.ndarray) -> np.ndarray:
-        points = self._stored(indices).astype(np.float64, copy=False)
+        points = self._unscaled(indices)
         return points if self.factors is None else points * self.factors[indices, None]
 
-    def subset(self, indices: np.ndarray, weights: np.ndarray | None) -> Self:
-        subset = type(self)(self.selected(indices), weights, self.metric, self.threads)
-        subset.trim = self.trim
-        return subset
+    def as_centers(self, indices: np.ndarray) -> np.ndarray:
+        """Some rows in the role of centres. One without coordinates is known by its number."""
+        return self.take(indices) if self.supports(Need.COORDINATES) else indices[:, None].astype(np.float64)
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         if self.weights is None:
             return rng.choice(self.n, min(count, self.n), replace=False)
         return sampling.entries_for_draw(self.weights, count, rng).in_order(count)
 
-    def sample(self, size: int, rng: np.random.Generator, around: np.ndarray | None = None) -> Self:
-        if size >= self.n:
-            return self
-        if around is not None:
-            measured = self.measure(around)
-            guide = sampling.Rough(*measured, sampling.rough_totals(*measured, self.weights, len(around)))
-        elif self.weights is not None:
-            guide = self.weights.max()
-        else:
-            return self.subset(np.sort(self.draw(size, rng)), np.full(size, self.n / size))
-        return self.subset(*sampling.entries_for_sample(self.n, self.weights, guide, size, rng).winners(size))
+    def in_memory(self) -> Self:
+        return self
+
+    def _priority_sample(
+        self, size: int, rng: np.random.Generator, around: np.ndarray | None
+    ) -> sampling.PrioritySample:
+        if around is None:
+            return sampling.entries_for_sample(self.n, self.weights, self.every_weight().max(), size, rng)
+        measured = self.measure(around)
+        guide = sampling.Sensitivities(
+            *measured, sampling.cluster_totals(*measured, self.weights, len(around))
+        )
+        return sampling.entries_for_sample(self.n, self.weights, guide, size, rng)
 
     # What each kind of storage supplies.
 
-    def partition(self, k: int, once: bool = False) -> Any:
+    def assigner(self, k: int, once: bool = False) -> Assigner:
+        raise NotImplementedError
+
+    def accumulator(self, k: int) -> Accumulator:
         raise NotImplementedError
 
     def running_means(self, means: np.ndarray, weights: np.ndarray) -> Any:
-        """See `rows.running`."""
+        """See `data.running`."""
         raise NotImplementedError
 
-    def assigner(self, k: int, once: bool = False) -> Any:
-        """An object whose `assign(centers)` updates its `labels` and returns the flags of `exact`."""
+    def pairwise(self, among: np.ndarray | None = None) -> Iterator[Any]:
+        """Ways to measure rows against each other, like `kernels.distances.pairwise`, the quickest first."""
         raise NotImplementedError
 
-    def check_values(self, first_row: int = 0) -> None:
+    def matrix(self) -> Any:
+        """All rows as the objective sees them, in float64, and as sparse as they are stored."""
+        raise NotImplementedError
+
+    def selected(self, indices: np.ndarray) -> Any:
+        """Some rows as they are stored."""
+        raise NotImplementedError
+
+    def first_beyond(self, limit: float) -> int:
+        """The first row with a NaN or a value above `limit` in size, or n."""
+        raise NotImplementedError
+
+    def _stored(self, X: Any) -> Any:
+        raise NotImplementedError
+
+    def _unscaled(self, indices: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def _describe(self) -> Any:
@@ -132,43 +189,60 @@ class LocalData:
     def _inverse_norms(self, start: int, stop: int, out: np.ndarray) -> None:
         raise NotImplementedError
 
-    def _fill_squared(self, centers: np.ndarray, labels: np.ndarray, out: np.ndarray, assigner: Any) -> None:
+    def _fill_costs(self, centers: np.ndarray, labels: np.ndarray, out: np.ndarray, assigner: Any) -> None:
         raise NotImplementedError
 
-    def _fill_distances(self, centers: np.ndarray, out: np.ndarray) -> bool:
+    def _fill_lengths(self, centers: np.ndarray, out: np.ndarray) -> bool:
         """Returns whether every row was finite."""
         raise NotImplementedError
 
-    def selected(self, indices: np.ndarray) -> Any:
-        """Some rows as they are stored."""
-        raise NotImplementedError
 
-    def _stored(self, indices: np.ndarray) -> np.ndarray:
-        return self.selected(indices)
+class LocalPartition(Partition):
+    """Labels from an assigner, and an accumulator of statistics that follows them."""
 
+    def __init__(self, rows: LocalData, k: int, once: bool) -> None:
+        self.rows, self.k, self.once = rows, k, once
+        self.nearest: Assigner | None = None
 
-def weights_of(rows: LocalData) -> np.ndarray:
-    return np.ones(rows.n) if rows.weights is None else rows.weights
+    def assign(self, centers: np.ndarray) -> ClusterStats:
+        if self.nearest is None:
+            self.nearest = self.rows.assigner(self.k, self.once)
+            self.assigner = self.rows.constraint.wrap(self.nearest, self.rows)
+            self.forget_sums()
+        self.centers = centers
+        stats = self.accumulator.assign_and_update(self.assigner, centers)
+        self.assigned = self.assigner.labels
+        return stats
 
+    def forget_sums(self) -> None:
+        """The next statistics count every row afresh, so their rounding owes nothing to earlier ones."""
+        self.accumulator = self.rows.accumulator(self.k)
 
-def distance_dtype(dtype: np.dtype) -> type:
-    return np.float32 if dtype in (np.float16, np.float32) else np.float64
+    def release(self) -> None:
+        if self.nearest is not None:
+            self.nearest = None
+            del self.assigner, self.accumulator
 
+    def farthest(self, count: int) -> FarRows:
+        assert self.nearest is not None
+        rows, counted = self.rows, self.accumulator.counted
+        costs = rows.costs(self.centers, self.nearest.labels, self.nearest)
+        costs[(costs <= rows.objective.resolution) | (rows.every_weight() == 0)] = 0
+        if costs.any(where=counted >= 0):  # trimmed rows are the last resort
+            costs[counted < 0] = 0
+        least = np.partition(costs, -count)[-count] if count < len(costs) else 0
+        indices = np.flatnonzero(costs >= least if least else costs > 0)
+        indices = indices[np.argsort(-costs[indices], kind="stable")[:count]]
+        return FarRows(indices, counted[indices], costs[indices], rows.take(indices))
 
-def refuse_values(block: np.ndarray, first_row: int = 0, name: str = "X") -> None:
-    """Raise an error that points at the first value that cannot be clustered, if there is one."""
-    good = np.abs(block) <= np.float64(LARGEST_VALUE)
-    if np.count_nonzero(good) == good.size:
-        return
-    row, column = np.unravel_index(good.argmin(), good.shape)
-    value = float(block[row, column])
-    what = (
-        "NaN"
-        if math.isnan(value)
-        else "infinity"
-        if math.isinf(value)
-        else f"a value too large to square ({value:g})"
-    )
-    raise ValueError(
-        f"Input {name} contains {what} at row {first_row + row}, column {column} (counting from 0)."
-    )
+    def transfer(self, indices: np.ndarray, labels: np.ndarray) -> ClusterStats:
+        wanted = self.accumulator.counted.copy()
+        wanted[indices] = labels
+        return self.accumulator.update(wanted, self.centers)._replace(threshold=self.assigner.threshold)
+
+    def labels(self, renumbering: np.ndarray | None = None) -> np.ndarray:
+        labels = self.assigned  # where -1 picks the last number
+        labels = labels.copy() if renumbering is None else np.append(renumbering, -1).astype(np.int32)[labels]
+        if (zero_rows := self.rows.zero_rows) is not None:
+            labels[zero_rows] = labels[zero_rows].clip(max=0)
+        return labels

@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+_BY_COST, _BY_CLUSTER, _BY_WEIGHT = 0.4, 0.25, 0.35
+"""How a sample is shared out. The paper's three terms; the last keeps the weights of the bulk even."""
+
 
 def race_keys(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Keys whose order is that of a draw by weight without replacement (Efraimidis and Spirakis 2006)."""
@@ -51,8 +54,8 @@ class PrioritySample(NamedTuple):
         return cls(first + at, keys[at], importance[at], np.ones(len(at)) if weights is None else weights[at])
 
     @classmethod
-    def merged(cls, lotteries: Sequence["PrioritySample"], size: int) -> "PrioritySample":
-        joined = cls(*map(np.concatenate, zip(*lotteries, strict=True)))
+    def merged(cls, samples: Sequence["PrioritySample"], size: int) -> "PrioritySample":
+        joined = cls(*map(np.concatenate, zip(*samples, strict=True)))
         at = least(joined.keys, size + 1)
         return cls(*(column[at] for column in joined))
 
@@ -71,11 +74,11 @@ class PrioritySample(NamedTuple):
         return self.indices[won], self.weights[won] / np.minimum(self.importance[won] * cut, 1)
 
 
-class Rough(NamedTuple):
+class Sensitivities(NamedTuple):
     """A rough clustering of some rows, with the totals of all rows."""
 
     labels: np.ndarray
-    squared: np.ndarray
+    costs: np.ndarray
     totals: np.ndarray  # each cluster's weight, then the cost
 
     def importance(self, part: slice) -> np.ndarray:
@@ -85,18 +88,18 @@ class Rough(NamedTuple):
         """
         masses, cost = self.totals[:-1], self.totals[-1]
         present = masses > 0
-        by_cluster = np.divide(0.25 / present.sum(), masses, out=np.zeros(len(masses)), where=present)
-        shares = (by_cluster + 0.35 / masses.sum()).take(self.labels[part])
-        shares += self.squared[part] / (2.5 * cost or 1)
+        by_cluster = np.divide(_BY_CLUSTER / present.sum(), masses, out=np.zeros(len(masses)), where=present)
+        shares = (by_cluster + _BY_WEIGHT / masses.sum()).take(self.labels[part])
+        shares += self.costs[part] / (cost / _BY_COST or 1)
         return shares
 
 
-def rough_totals(labels: np.ndarray, squared: np.ndarray, weights: np.ndarray | None, k: int) -> np.ndarray:
+def cluster_totals(labels: np.ndarray, costs: np.ndarray, weights: np.ndarray | None, k: int) -> np.ndarray:
     masses = sum(
         np.bincount(labels[part], None if weights is None else weights[part], k)
         for part in _parts(len(labels), k)
     )
-    return np.append(masses, squared.sum() if weights is None else np.einsum("i,i", squared, weights))
+    return np.append(masses, costs.sum() if weights is None else np.einsum("i,i", costs, weights))
 
 
 def entries_for_draw(
@@ -108,7 +111,7 @@ def entries_for_draw(
 def entries_for_sample(
     n: int,
     weights: np.ndarray | None,
-    guide: Rough | float,
+    guide: Sensitivities | float,
     size: int,
     rng: np.random.Generator,
     first: int = 0,
@@ -117,7 +120,7 @@ def entries_for_sample(
     best: list[PrioritySample] = []
     for part in _parts(n, size):
         own = None if weights is None else weights[part]
-        if isinstance(guide, Rough):
+        if isinstance(guide, Sensitivities):
             importance = guide.importance(part) if own is None else own * guide.importance(part)
         else:
             importance = np.full(part.stop - part.start, 1 / guide) if own is None else own / guide

@@ -1,68 +1,73 @@
-"""From a caller's data to rows."""
+"""From a caller's X to `Data`, and functions applied to X block by block."""
 
-import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from kentroid.data.dense import DenseData
-from kentroid.data.local import LocalData
+from kentroid.data.checks import NO_WEIGHT, checked_weights, in_unit, weight_unit
+from kentroid.data.in_memory import local_data
+from kentroid.data.matrix import as_matrix, is_dask
 from kentroid.kernels.threads import Threads
-
-NO_WEIGHT = "Sample weights must contain at least one non-zero number."
+from kentroid.objectives import OBJECTIVES
 
 
 def as_data(X: Any, weights: Any = None, *, metric: str = "euclidean", n_jobs: int | None = None) -> Any:
-    """Wrap a numeric matrix as `Rows`. Its values are checked by whatever reads them first."""
+    """Wrap a matrix of numbers as `Data`. Its values are checked by whatever reads them first."""
     if is_dask(X):
         from kentroid.data.dask.data import DaskData
-        from kentroid.data.dask.parts import common_dtype, parts_of
+        from kentroid.data.dask.parts import numeric_parts
 
-        return DaskData(parts_of(X), X.shape[1], common_dtype(X), weights, metric, n_jobs)
-    if not is_sparse(X):
-        X = np.asarray(X)
-    if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
-        raise ValueError(
-            f"Expected a numeric 2D array with rows and columns, got {X.dtype} of shape {X.shape}."
-        )
-    return local_data(X, checked_weights(weights, X.shape[0]), metric, Threads(n_jobs))
-
-
-def local_data(X: Any, weights: np.ndarray | None, metric: str, threads: Threads) -> LocalData:
-    if isinstance(X, np.ndarray):
-        return DenseData(X, weights, metric, threads)
-    from kentroid.data.sparse import SparseData
-
-    return SparseData(X, weights, metric, threads)
+        return DaskData(numeric_parts(X), X.shape[1], weights, OBJECTIVES[metric], n_jobs)
+    X, unit = as_matrix(X), 1.0
+    if X.ndim != 2 or 0 in X.shape:
+        raise ValueError(f"Expected a 2D array with rows and columns, got one of shape {X.shape}.")
+    if (weights := checked_weights(weights, X.shape[0])) is not None:
+        if not weights.any():
+            raise ValueError(NO_WEIGHT)
+        weights = in_unit(weights, unit := weight_unit(weights.max()))
+    rows = local_data(X, weights, OBJECTIVES[metric], Threads(n_jobs))
+    rows.weight_unit = unit
+    return rows
 
 
-def is_dask(X: Any) -> bool:
-    return type(X).__module__.startswith("dask.")
+def header_of(X: Any) -> Any:
+    """What shows X's columns without computing anything: X itself, or an empty stand-in."""
+    if not is_dask(X):
+        return X
+    from kentroid.data.dask.parts import parts_of
+
+    parts_of(X)
+    return X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
 
 
-def is_sparse(X: Any) -> bool:
-    """Without importing SciPy's sparse package, which whoever made such a matrix has done."""
-    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
+def map_blocks(
+    function: Callable[..., np.ndarray],
+    X: Any,
+    n_jobs: int | None,
+    result: Callable[[np.dtype], tuple[tuple[int, ...], Any]],
+) -> Any:
+    """`function(X, n_jobs)`, lazily and block by block where X is lazy.
+
+    Given X's dtype, `result` tells the shape and dtype of one row's result.
+    """
+    if not is_dask(X):
+        return function(X, n_jobs)
+    from kentroid.data.dask.parts import common_dtype, parts_of
+
+    return parts_of(X).map(partial(function, n_jobs=n_jobs or 1), *result(common_dtype(X)))
 
 
-def checked_weights(weights: Any, n: int) -> np.ndarray | None:
-    weights = weights_of_block(weights, n)
-    if weights is not None and not weights.any():
-        raise ValueError(NO_WEIGHT)
-    return weights
+def sum_blocks(function: Callable[..., float], X: Any, weights: Any, n_jobs: int | None) -> float:
+    """The sum of `function(block, weights, n_jobs)` over the blocks of X that have any weight."""
+    if not is_dask(X):
+        return function(X, weights, n_jobs)
+    from kentroid.data.dask.parts import parts_of
+
+    return parts_of(X).sum(partial(function, n_jobs=n_jobs or 1), weights)
 
 
-def weights_of_block(weights: Any, n: int) -> np.ndarray | None:
-    """Those of one block among others may all be zero."""
-    if weights is None:
-        return None
-    weights = np.array(weights, dtype=np.float64)
-    if weights.ndim == 0:
-        weights = np.full(n, weights)
-    if weights.shape != (n,):
-        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n,)}: one weight for each row.")
-    bad = ~((weights >= 0) & (weights < np.inf))
-    if bad.any():
-        row = bad.argmax()
-        raise ValueError(f"sample_weight must be finite and not negative, but row {row} has {weights[row]}.")
-    return weights
+def without_lazy(values: dict[str, Any]) -> dict[str, Any]:
+    """Lazy arrays would take the rows that they come from into a pickle."""
+    return {name: value for name, value in values.items() if not is_dask(value)}

@@ -13,7 +13,10 @@ import numpy as np
 from kentroid.estimators.base import Clusterer
 from kentroid.estimators.kmeans import KMeans
 from kentroid.estimators.kmedoids import KMedoids
+from kentroid.fitting.parameters import check_parameters
+from kentroid.objectives import OBJECTIVES
 from kentroid.selection.choice import Choice
+from kentroid.support import Need
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +69,7 @@ def choose_k(
         clusters have stopped paying, up to 160.
     criterion : "auto", "elbow", "silhouette", "calinski_harabasz", "davies_bouldin" or "gap"
     **fit_options
-        Parameters of `KMeans`, or of `KMedoids` when they name a `method` or a metric that only it has.
+        Parameters of `KMeans`, or of `KMedoids` when they name a `method` or a metric that has no means.
 
     Returns
     -------
@@ -75,16 +78,21 @@ def choose_k(
     """
     if "n_clusters" in fit_options:
         raise ValueError("choose_k takes the values to choose from as 'k', not as 'n_clusters'.")
-    medoids = "method" in fit_options or fit_options.get("metric") in ("manhattan", "precomputed")
+    medoids = "method" in fit_options or _needs_medoids(fit_options)
     model = (KMedoids if medoids else KMeans)("auto", **fit_options)
-    model._fit_with(X, sample_weight, n_clusters=_candidates(k), criterion=criterion)
+    model._fit_with(X, sample_weight, candidates=_candidates(k), criterion=criterion)
     model.set_params(n_clusters=model.n_clusters_)
     return ChosenModel(**vars(model.choice_), model=model)
 
 
-def _candidates(k: Any) -> str | range | tuple[int, ...]:
+def _needs_medoids(fit_options: dict[str, Any]) -> bool:
+    check_parameters(fit_options)
+    return Need.MEANS in OBJECTIVES[fit_options.get("metric", "euclidean")].lacks
+
+
+def _candidates(k: Any) -> range | tuple[int, ...]:
     if k is None or (isinstance(k, str) and k == "auto"):
-        return "auto"
+        return ()
     values: Any = k if isinstance(k, range) or not isinstance(k, Iterable) else list(k)
     if isinstance(k, range):
         values = k if k.step > 0 else k[::-1]

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from sklearn.utils import check_array
-
+from kentroid.comparison import RUNS, Comparison, compare_variants
+from kentroid.data.matrix import computed
 from kentroid.data.sources import as_data
-from kentroid.estimators.base import seed_from
-from kentroid.fitting.comparison import RUNS, Comparison, compare_variants
+from kentroid.fitting.parameters import seed_from
 
 
 def compare(
@@ -23,5 +22,5 @@ def compare(
     The table holds inertia, iterations and time, and with the true classes in `truth` the matched accuracy.
     X is clustered as it is: standardise it first if its columns have different units.
     """
-    rows = as_data(check_array(X, dtype="numeric", ensure_all_finite=False), n_jobs=n_jobs)
+    rows = as_data(computed(X), n_jobs=n_jobs)
     return compare_variants(rows, n_clusters, truth, runs, seed_from(random_state))

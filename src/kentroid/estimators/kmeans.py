@@ -1,11 +1,14 @@
 """The k-means estimator."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
-from kentroid.estimators.base import Clusterer, seed_from, start_from
-from kentroid.fitting.options import Options, Progress
+from kentroid.estimators.base import Clusterer
+from kentroid.objectives.euclidean import OBJECTIVE
+from kentroid.solvers.base import Progress, Solver
+from kentroid.solvers.refined_lloyd import Lloyd
 
 
 class KMeans(Clusterer):
@@ -27,13 +30,14 @@ class KMeans(Clusterer):
     tol : float
         A run stops when no label changes, or when each centre's squared shift is at most `tol` times its
         own cluster's mean squared radius.
-    metric : "euclidean" or "cosine"
+    metric : "euclidean", "cosine" or "manhattan"
+        "manhattan" is k-medians: a centre is the median of each column.
     trim : float
         The share of rows, the farthest, that do not pull the centres and get the label -1.
     max_samples : int or None
         Train on at most this many rows, then label all.
     n_jobs : int or None
-        Threads. None means every CPU that the process may use. The result does not depend on it.
+        Threads. None means every CPU, or the limit of OMP_NUM_THREADS. The result does not depend on it.
     random_state : int, RandomState, Generator or None
     verbose : int
         Show a progress bar on standard error.
@@ -47,7 +51,7 @@ class KMeans(Clusterer):
         The heaviest cluster comes first, unless `init` gave the centres.
     labels_ : int32 array of shape (n_samples,)
     inertia_ : float
-        The weighted sum of squared distances, or of 1 - cosine, over all untrimmed rows.
+        The weighted sum of squared distances, or under another metric of distances, over all untrimmed rows.
     trim_threshold_ : float
         Rows farther than this from every centre get the label -1. Infinite without `trim`.
     choice_ : Choice or None
@@ -89,23 +93,25 @@ class KMeans(Clusterer):
         self.algorithm = algorithm
         self.copy_x = copy_x
 
-    def _options(self, X: Any, progress: Progress | None) -> Options:
-        if self.algorithm not in ("auto", "lloyd", "elkan"):
+    def _solver(self, progress: Progress) -> Solver:
+        return Lloyd(self.max_iter, self.tol, progress)
+
+    def to_sklearn(self) -> Any:
+        """A fitted `sklearn.cluster.KMeans` with these centres, for tools that take only that class."""
+        from sklearn import cluster
+
+        model = self._model()
+        if model.objective is not OBJECTIVE or model.trim_threshold < np.inf or model.preparation:
             raise ValueError(
-                f"The 'algorithm' parameter must be 'auto', 'lloyd' or 'elkan'. Got {self.algorithm!r}."
+                "scikit-learn's KMeans has no other metric than 'euclidean', no trim and no column "
+                "preparation, so it would label rows differently from this model."
             )
-        if not isinstance(self.copy_x, bool | np.bool_):
-            raise ValueError(f"The 'copy_x' parameter must be True or False. Got {self.copy_x!r} instead.")
-        return Options(
-            n_clusters=self.n_clusters,
-            init=start_from(self.init, X),
-            n_init=self.n_init,
-            refine=self.refine,
-            max_iter=self.max_iter,
-            tol=self.tol,
-            metric=self.metric,
-            trim=self.trim,
-            max_samples=self.max_samples,
-            seed=seed_from(self.random_state),
-            progress=progress,
-        )
+        k, centers = len(model.centers), model.centers.copy()
+        theirs = cluster.KMeans(k, init=centers, n_init=1, max_iter=1)
+        with warnings.catch_warnings(action="ignore"):  # of equal centres
+            theirs.fit(centers)  # which sets its private attributes, whatever they are in this version
+        theirs.set_params(max_iter=self.max_iter, tol=self.tol).cluster_centers_ = centers.copy()
+        del theirs.labels_
+        shared = ("labels_", "inertia_", "n_iter_", "feature_names_in_")
+        vars(theirs).update({name: value for name, value in self.__getstate__().items() if name in shared})
+        return theirs

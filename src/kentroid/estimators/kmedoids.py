@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from kentroid.estimators.base import Clusterer, seed_from, start_from
-from kentroid.fitting.options import MEDOID_METHODS, Options, Progress
-from kentroid.fitting.result import Fit
+from kentroid.estimators.base import Clusterer
+from kentroid.fitting.restarts import Fit
+from kentroid.objectives import OBJECTIVES
+from kentroid.solvers import SOLVERS
+from kentroid.solvers.base import Progress, Solver
+from kentroid.support import Need
 
 
 class KMedoids(Clusterer):
@@ -30,7 +33,7 @@ class KMedoids(Clusterer):
     max_iter : int
         The most iterations, or for "swap" the most passes over the rows.
     n_jobs : int or None
-        Threads. None means every CPU that the process may use. The result does not depend on it.
+        Threads. None means every CPU, or the limit of OMP_NUM_THREADS. The result does not depend on it.
     random_state : int, RandomState, Generator or None
 
     Attributes
@@ -67,20 +70,8 @@ class KMedoids(Clusterer):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _options(self, X: Any, progress: Progress | None) -> Options:
-        if not isinstance(self.method, str) or self.method not in MEDOID_METHODS:
-            raise ValueError(
-                f"The 'method' parameter must be 'swap' or 'alternate'. Got {self.method!r} instead."
-            )
-        return Options(
-            n_clusters=self.n_clusters,
-            method=self.method,
-            init=start_from(self.init, X),
-            max_iter=self.max_iter,
-            metric=self.metric,
-            seed=seed_from(self.random_state),
-            progress=progress,
-        )
+    def _solver(self, progress: Progress) -> Solver:
+        return SOLVERS[self.method](self.max_iter, progress=progress)
 
     def _adopt(self, result: Fit) -> None:
         super()._adopt(result)
@@ -88,6 +79,7 @@ class KMedoids(Clusterer):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        takes_distances = self.metric in OBJECTIVES and Need.COORDINATES in OBJECTIVES[self.metric].lacks
+        tags.input_tags.pairwise = tags.input_tags.positive_only = takes_distances
         tags.input_tags.sparse = False
         return tags

@@ -1,16 +1,17 @@
 """The mini-batch k-means estimator."""
 
-from dataclasses import replace
-from numbers import Integral, Real
+from dataclasses import fields, replace
 from typing import Any, Self
 
-import numpy as np
-
 from kentroid.data.sources import as_data
-from kentroid.estimators.base import Clusterer, seed_from, start_from
-from kentroid.fitting.minibatch import Batching, fit_batches, fit_one_batch
-from kentroid.fitting.options import Options, Progress, require
-from kentroid.fitting.result import Fit
+from kentroid.estimators.base import Clusterer, prepared_rows
+from kentroid.estimators.conventions import options_from
+from kentroid.fit import partial_fit
+from kentroid.fitting.parameters import check_parameters
+from kentroid.fitting.restarts import Fit
+from kentroid.model.labelling import measure_rows
+from kentroid.solvers.base import Progress, Solver, silent
+from kentroid.solvers.minibatch import MiniBatch
 
 
 class MiniBatchKMeans(Clusterer):
@@ -46,7 +47,7 @@ class MiniBatchKMeans(Clusterer):
         more use, unless its rows lie far from all other centres.
     metric : "euclidean" or "cosine"
     n_jobs : int or None
-        Threads. None means every CPU that the process may use. The result does not depend on it.
+        Threads. None means every CPU, or the limit of OMP_NUM_THREADS. The result does not depend on it.
 
     Attributes
     ----------
@@ -92,61 +93,32 @@ class MiniBatchKMeans(Clusterer):
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Move the centres by one batch. It goes on from `fit` or `load`, and never renumbers them."""
-        model = self._model() if hasattr(self, "model_") else None
+        check_parameters(vars(self))
+        model, empty = self._whole_model() if hasattr(self, "model_") else None, None
         if model is None:
-            X = self._validated(X, reset=True)
-            rows = as_data(X, sample_weight, metric=self.metric, n_jobs=self.n_jobs)
-        elif len(model.centers) != model.k:
-            raise ValueError(f"cluster_centers_ must keep its {model.k} centres for partial_fit to go on.")
+            rows = as_data(
+                X := self._validated(X, True), sample_weight, metric=self.metric, n_jobs=self.n_jobs
+            )
         else:
-            rows = self._weighted_rows(X, sample_weight)
-        options, steps = self._options(X, None), getattr(self, "n_steps_", 0) + 1
-        options = replace(options, seed=(options.seed or 0) + steps)
-        updated = fit_one_batch(rows, model, options, self._batching())
+            rows, empty = prepared_rows(model, self._new_rows(X), sample_weight, self.n_jobs)
+        options, steps = options_from(vars(self), X, self._solver(silent)), getattr(self, "n_steps_", 0) + 1
+        updated = partial_fit(rows, model, replace(options, seed=(options.seed or 0) + steps)).model
         if model is not None:
             updated = replace(updated, n_iter=model.n_iter, preparation=model.preparation)
-        labels, squared = rows.measure(updated.centers) if self.compute_labels else (None, None)
-        self._adopt(Fit(updated, labels))
-        if squared is not None:
-            self.labels_ = self._blank_empty_rows(X, labels, -1)
-            cost = float((squared if rows.weights is None else squared * rows.weights).sum())
-            self.inertia_ = cost / 2 if rows.metric == "cosine" else cost
-        self.n_steps_ = steps
+        self._adopt(Fit(updated, None, n_steps=steps))
+        if self.compute_labels:
+            self.labels_, distances = measure_rows(updated, rows)
+            self.inertia_ = float(rows.weighted(distances**updated.power).sum()) * rows.weight_unit
+            if empty is not None:
+                self.labels_[empty] = -1
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        self.fit(X, sample_weight=sample_weight)
-        return self.labels_ if self.compute_labels else self.predict(X)
+    def _solver(self, progress: Progress) -> Solver:
+        own = {
+            field.name: getattr(self, field.name) for field in fields(MiniBatch) if hasattr(self, field.name)
+        }
+        return MiniBatch(**own, progress=progress)
 
-    def _fit(self, rows: Any, options: Options) -> Fit:
-        result, self.n_steps_ = fit_batches(rows, options, self._batching(), self.compute_labels)
-        return result
-
-    def _options(self, X: Any, progress: Progress | None) -> Options:
-        restarts = callable(self.init) or (isinstance(self.init, str) and self.init == "random")
-        return Options(
-            n_clusters=self.n_clusters,
-            init=start_from(self.init, X),
-            n_init=3 if restarts and self.n_init == "auto" else self.n_init,
-            max_iter=self.max_iter,
-            tol=self.tol,
-            metric=self.metric,
-            seed=seed_from(self.random_state),
-            progress=progress,
-        )
-
-    def _batching(self) -> Batching:
-        size, patience, ratio = self.init_size, self.max_no_improvement, self.reassignment_ratio
-        require(
-            self,
-            ("batch_size", _at_least(self.batch_size, 1), "a whole number of at least 1"),
-            ("init_size", size is None or _at_least(size, 1), "None or at least 1"),
-            ("max_no_improvement", patience is None or _at_least(patience, 0), "None or at least 0"),
-            ("reassignment_ratio", _at_least(ratio, 0, Real), "a number of at least 0"),
-            ("compute_labels", isinstance(self.compute_labels, bool | np.bool_), "True or False"),
-        )
-        return Batching(self.batch_size, size, patience, ratio)
-
-
-def _at_least(value: Any, least: int, kind: Any = Integral) -> bool:
-    return bool(isinstance(value, kind) and value >= least)
+    def _adopt(self, result: Fit) -> None:
+        super()._adopt(result)
+        self.n_steps_ = result.n_steps

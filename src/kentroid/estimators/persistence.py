@@ -6,18 +6,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 import kentroid
 from kentroid.export.model_file import load_saved, save_model
-from kentroid.fitting.result import Fit
+from kentroid.fitting.restarts import Fit
 from kentroid.model.record import Model
+from kentroid.support import Need
 
 
 class PersistenceMixin:
     """`save` and `to_c`. Both take the fitted `Prepare`, if any, whose output the model was fitted on."""
 
-    _model: Callable[[], Model]
+    _whole_model: Callable[[], Model]
     get_params: Callable[..., dict[str, Any]]
 
     def save(self, path: str | os.PathLike[str], *, prepare: Any = None) -> None:
@@ -54,19 +54,13 @@ class PersistenceMixin:
         return write_header(model, path, prefix=prefix, precision=precision, feature_names=names)
 
     def _portable_model(self, prepare: Any) -> Model:
-        check_is_fitted(self, "model_")
-        model = self._model()
-        if len(model.centers) != model.k:
-            raise ValueError(
-                f"cluster_centers_ now holds {len(model.centers)} centres, but the model was fitted with "
-                f"{model.k}. Fit it again, with these as `init`."
-            )
+        model = self._whole_model()
         if prepare is None:
             return model
         preparation = getattr(prepare, "preparation_", None)
         if preparation is None:
             raise ValueError(f"prepare must be a fitted kentroid.Prepare; got {prepare!r}.")
-        if model.preparation is not None or model.metric == "precomputed":
+        if model.preparation is not None or Need.COORDINATES in model.objective.lacks:
             raise ValueError("This model takes no `prepare`: it has one already, or it takes distances.")
         if preparation.n_features != model.centers.shape[1]:
             raise ValueError(
@@ -87,12 +81,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     parameters = {"n_clusters": model.k} | saved.parameters | {"metric": model.metric}
     # A later release may write parameters that this one lacks. They have no bearing on the fitted model.
     estimator.set_params(**{name: parameters[name] for name in parameters.keys() & estimator.get_params()})
-    estimator._adopt(Fit(model, labels=None))
+    estimator._adopt(Fit(model, None, n_steps=saved.n_steps))
     estimator.n_features_in_ = len(model.preparation.columns) if model.preparation else model.centers.shape[1]
     if saved.feature_names is not None:
         estimator.feature_names_in_ = np.array(saved.feature_names, dtype=object)
-    if saved.n_steps:
-        estimator.n_steps_ = saved.n_steps
     return estimator
 
 

@@ -38,8 +38,8 @@ def write_header(
     """
     if (suffix := Path(path).suffix).lower() not in _SUFFIXES:
         raise ValueError(f"Cannot export a model as {suffix}. For a C header, give a name that ends in .h.")
-    if model.metric == "precomputed":
-        raise ValueError("A model of precomputed distances has no centres to export to C.")
+    if model.objective.c_term is None:
+        raise ValueError(f"A model of {model.metric} distances has no centres that C can measure.")
     if model.centers.size > MAX_CENTER_VALUES:
         raise ValueError(
             f"The centres hold {model.centers.size:,} values, and a C header takes {MAX_CENTER_VALUES:,}."
@@ -101,13 +101,13 @@ def _render(model: Model, numbers: Numbers, prefix: str, names: Sequence[str] | 
 
 
 def _trim_limit(model: Model, numbers: Numbers) -> float | None:
-    """The trim threshold as the search measures it: squared, except for Manhattan distance."""
+    """The trim threshold as a cost, which is what the search measures."""
     if not np.isfinite(model.trim_threshold):
         return None
     # Some training row lies exactly at the threshold. A few roundings more keep it in, as in Python.
     size = min(np.abs(numbers.centers).max(), 100 * model.trim_threshold)
     limit = model.trim_threshold + 2 * float(np.finfo(numbers.dtype).eps) * (model.trim_threshold + size)
-    return {"euclidean": limit * limit, "cosine": 2 * limit, "manhattan": limit}[model.metric]
+    return model.objective.length(limit) ** model.objective.power
 
 
 def _c_type(numbers: Numbers) -> str:

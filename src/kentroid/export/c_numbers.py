@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kentroid.data.metrics import as_measured
 from kentroid.model.preparation import Preparation
 from kentroid.model.record import Model
 
@@ -42,18 +41,13 @@ def choose_numbers(model: Model, precision: str) -> Numbers:
     return in_float
 
 
-def radii(model: Model) -> np.ndarray:
-    """The spreads as lengths among the features. For cosine these are chords of the unit sphere."""
-    return np.sqrt(2 * model.spreads) if model.metric == "cosine" else model.spreads
-
-
 def _numbers(model: Model, dtype: type[np.floating], why_double: str | None = None) -> Numbers:
     steps = model.preparation or _no_preparation(model.centers.shape[1])
     origin = steps.offset.copy()
     origin[steps.log] = np.exp(origin[steps.log])
     shift = np.zeros(steps.n_features)
-    if model.metric == "cosine":  # directions do not survive a shift
-        centers = model.centers if model.medoid_indices is None else as_measured(model.centers, "cosine")
+    if model.objective.unit_rows:  # directions do not survive a shift
+        centers = model.measured_centers()
         return Numbers(dtype, why_double, steps, origin.astype(dtype), shift, False, centers)
 
     far = np.abs(model.centers).max(axis=1) > _FARTHEST_UNSHIFTED * model.spreads
@@ -78,7 +72,7 @@ def _no_preparation(width: int) -> Preparation:
 
 
 def _in_float_range(model: Model, numbers: Numbers) -> bool:
-    steps, spreads = numbers.steps, radii(model)
+    steps, spreads = numbers.steps, model.radii
     # Lengths among the features get squared, and so have half the range of the other numbers.
     squared = np.append(spreads[spreads > 0], np.abs(numbers.centers).max() or 1.0)
     divisors = np.append(steps.scale, numbers.origin[steps.log])
@@ -93,4 +87,4 @@ def _too_coarse(model: Model, numbers: Numbers) -> bool:
     steps = numbers.steps
     raw = np.abs(steps.restore(numbers.centers + numbers.shift))
     rounding = np.spacing(raw.astype(np.float32)) / 2 / np.where(steps.log, raw, 1) / steps.scale
-    return not (np.linalg.norm(rounding, axis=1) <= COARSEST_ROUNDING * radii(model)).all()
+    return not (np.linalg.norm(rounding, axis=1) <= COARSEST_ROUNDING * model.radii).all()

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from kentroid.data.sources import as_data
-from kentroid.export.c_numbers import Numbers, radii
-from kentroid.model.labelling import measure_rows
+from kentroid.export.c_numbers import Numbers
+from kentroid.model.labelling import distance_table, measure_rows
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
 
 INVALID = -2
@@ -31,15 +30,15 @@ def make_cases(model: Model, numbers: Numbers) -> list[Case]:
     if not len(rows):
         return [invalid]
     features = numbers.steps.apply(np.where(np.isnan(rows), numbers.steps.fill.astype(numbers.dtype), rows))
-    nearest, distances = measure_rows(model, as_data(features, metric=model.metric))
+    nearest, distances = measure_rows(model, prepared := as_data(features, metric=model.metric))
     labels = model.trim_labels(nearest, distances)
     outliers = model.flag_outliers(nearest, distances)
 
     tolerances = _rounding_bounds(model, numbers, features, distances)
-    to_all = cdist(features, model.centers, model.metric.replace("manhattan", "cityblock"))
+    to_all = distance_table(model, prepared)
     to_all[np.arange(len(rows)), nearest] = model.trim_threshold
-    limit = OUTLIER_SCORE_LIMIT ** (2 if model.metric == "cosine" else 1)
-    rivals = np.column_stack([to_all, limit * model.spreads[nearest]])
+    limit = model.objective.lengths_to_distances(OUTLIER_SCORE_LIMIT * model.radii)
+    rivals = np.column_stack([to_all, limit[nearest]])
     clear = np.abs(rivals - distances[:, None]).min(axis=1) > 2 * tolerances
 
     kept = np.flatnonzero(clear)[: max(4, _MOST_VALUES // width)]
@@ -49,7 +48,7 @@ def make_cases(model: Model, numbers: Numbers) -> list[Case]:
 
 def _probes(model: Model, numbers: Numbers) -> np.ndarray:
     """Valid raw rows at several distances from some of the centres, held exactly by the header's type."""
-    rng, steps, spreads = np.random.default_rng(0), numbers.steps, radii(model)
+    rng, steps, spreads = np.random.default_rng(0), numbers.steps, model.radii
     chosen = np.linspace(0, model.k - 1, min(model.k, _MOST_CLUSTERS)).astype(int)
     reach = np.where(spreads > 0, spreads, np.abs(numbers.centers).max() / 100 or 1.0)[chosen]
     lengths = reach[:, None] * [0.5, 1.5, 5, 20]
@@ -76,7 +75,7 @@ def _rounding_bounds(
     steps, d = numbers.steps, features.shape[1]
     rounded = np.abs(features - numbers.shift).sum(axis=1)
     rounded += ((1 + np.abs(steps.offset)) / steps.scale)[steps.log].sum()
-    if model.metric == "cosine":
+    if model.objective.unit_rows:
         rounded += np.abs(steps.offset / steps.scale).sum()
         rounded /= np.abs(features).sum(axis=1)
     return np.finfo(numbers.dtype).eps * (32 * rounded + (32 + d) * distances)

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from kentroid import __version__
-from kentroid.data.local import LARGEST_VALUE
+from kentroid.data.checks import LARGEST_VALUE
 from kentroid.export.archive import read_arrays
 from kentroid.export.atomic import replacing
 from kentroid.model.preparation import Preparation, Spelling
 from kentroid.model.record import Model
+from kentroid.objectives import OBJECTIVES
+from kentroid.support import Need
 
 FORMAT = 2
 _DESCRIPTION = "kentroid"
@@ -27,11 +29,6 @@ _COLUMN_FIELDS = ("kind", "name", "fill", "offset", "scale", "transform", "spell
 _TRANSFORMS = {"number": ("none", "log"), "angle": ("none",)}  # for each kind of column
 _SPELLING_FIELDS = {"unit": str, "decimal": str, "low": float, "high": float, "typical": float}
 _KINDS = {"KMeans": "centroid", "MiniBatchKMeans": "centroid", "KMedoids": "medoid"}
-_METRICS = {
-    "KMeans": ("euclidean", "cosine"),
-    "MiniBatchKMeans": ("euclidean", "cosine"),
-    "KMedoids": ("euclidean", "cosine", "manhattan", "precomputed"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +57,7 @@ def save_model(
     Parameters that are not data, such as a function, are left out.
     """
     arrays = {name: array for name in _ARRAYS if (array := getattr(model, name)) is not None}
-    estimator = estimator or ("KMeans" if model.medoid_indices is None else "KMedoids")
+    estimator = estimator or ("KMeans" if model.kind == "centroid" else "KMedoids")
     scalars: dict[str, Any] = {}
     for name, value in (parameters or {}).items():
         value = value.item() if isinstance(value, np.generic) else value
@@ -78,7 +75,7 @@ def save_model(
         "parameters": scalars,
         "feature_names": None if feature_names is None or model.preparation else list(feature_names),
         "columns": model.preparation and _column_records(model.preparation),
-        "kind": _KINDS[estimator],
+        "kind": model.kind,
         "metric": model.metric,
         "n_iter": int(model.n_iter),
         "n_steps": int(n_steps),
@@ -119,7 +116,9 @@ def _assemble(arrays: dict[str, np.ndarray]) -> SavedModel:
     _refuse_unknown("kind", [kind], [_KINDS[estimator]])
     _refuse_unknown("field", description, _FIELDS)
     _refuse_unknown("entry", [name for name in arrays if not name.startswith("parameter.")], _ARRAYS)
-    _require(metric in _METRICS[estimator], f"{estimator} has no metric {metric!r}")
+    takes_distances = metric in OBJECTIVES and Need.COORDINATES in OBJECTIVES[metric].lacks
+    is_known = metric in OBJECTIVES and (kind == "medoid" or not takes_distances)
+    _require(is_known, f"{estimator} has no metric {metric!r}")
 
     centers = _array(arrays, "centers", "f8", (None, None))
     k, d = centers.shape
@@ -129,7 +128,7 @@ def _assemble(arrays: dict[str, np.ndarray]) -> SavedModel:
     threshold = float(_array(arrays, "trim_threshold", "f8", ()))
     _require(threshold >= 0, "its trim_threshold is not a distance")
     medoids = _amounts(arrays, "medoid_indices", "i8", k) if kind == "medoid" else None
-    if metric == "precomputed":  # the indices pick columns of the distances
+    if takes_distances:  # the indices pick columns of the distances
         _require(medoids is not None and medoids.max() < d, "its medoid_indices lie outside its columns")
 
     records = _field(description, "columns", list, optional=True)
@@ -144,6 +143,7 @@ def _assemble(arrays: dict[str, np.ndarray]) -> SavedModel:
         weights=weights,
         inertias=_amounts(arrays, "inertias", "f8", k),
         metric=metric,
+        kind=kind,
         n_iter=_field(description, "n_iter", int),
         converged=_field(description, "converged", bool),
         trim_threshold=threshold,

@@ -1,1 +1,1 @@
-"""From options to a model: restarts, refinement, the search over k and the comparison of variants."""
+"""From options to a model for a given k: their rules, the restarts, and the numbering of the clusters."""

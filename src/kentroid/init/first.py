@@ -3,14 +3,12 @@
 import numpy as np
 
 from kentroid.data.base import Data
+from kentroid.init.base import Start
 
 
 def first(rows: Data, k: int, rng: np.random.Generator) -> np.ndarray:
     """The first k rows that have any weight. They repeat only when fewer than k have."""
-    return rows.take(np.resize(np.asarray(counted(rows)[:k]), k))
+    return rows.take(np.resize(np.asarray(rows.counted()[:k]), k))
 
 
-def counted(rows: Data) -> range | np.ndarray:
-    """The indices of the rows of positive weight."""
-    weights = getattr(rows, "weights", None)
-    return range(rows.n) if weights is None else np.flatnonzero(np.asarray(weights > 0))
+START = Start(first, seedless_rows=np.inf)

@@ -1,11 +1,12 @@
 """What the starts that link near rows share: their sample, and the search for neighbours."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from kentroid.data.base import Data
-from kentroid.data.local import weights_of
+from kentroid.init.base import Start
 from kentroid.kernels.data.dense import describe
 from kentroid.kernels.data.scaling import ROUNDOFF
 from kentroid.kernels.distances.pairwise import Pairwise
@@ -13,10 +14,16 @@ from kentroid.kernels.init import neighbours
 from kentroid.kernels.init.neighbours import HEIGHT, LEAF, LISTED
 from kentroid.kernels.simd.tile import as_panels, padded
 from kentroid.kernels.threads import Threads
+from kentroid.support import Need, Support
 
 EXACT_ROWS = 20_000
 """Above this many rows, a sample of this size is linked."""
-_MOST_UNPACKED = 50_000_000
+_MOST_UNPACKED = 50_000_000  # sparse values made dense: 400 MB
+
+
+def linking_start(draw: Callable[[Data, int, np.random.Generator], np.ndarray]) -> Start:
+    support = Support(f"the start {draw.__name__!r}", (Need.COORDINATES,))
+    return Start(draw, support, seeks_far_rows=True, seedless_rows=EXACT_ROWS)
 
 
 def linked_rows(rows: Data, k: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, Threads]:
@@ -24,17 +31,12 @@ def linked_rows(rows: Data, k: int, rng: np.random.Generator) -> tuple[np.ndarra
     size = max(EXACT_ROWS, 2 * k)
     if rows.width < rows.d and min(size, rows.n) * rows.d > _MOST_UNPACKED:
         raise ValueError(
-            f"The starts 'mst' and 'merge' would have to make {min(size, rows.n):,} x {rows.d:,} sparse "
+            f"the starts 'mst' and 'merge' would have to make {min(size, rows.n):,} x {rows.d:,} sparse "
             f"values dense, and take at most {_MOST_UNPACKED:,}. Use another start."
         )
     sample = rows.sample(size, rng)
-    weights = getattr(rows, "weights", None)
-    if isinstance(weights, np.ndarray) and np.count_nonzero(weights) <= size:
-        indices = np.flatnonzero(weights)
-        return rows.take(indices), weights[indices], sample.threads
-    weights = weights_of(sample)
-    indices = np.flatnonzero(weights)
-    return sample.take(indices), weights[indices], sample.threads
+    counted = np.asarray(sample.counted())
+    return sample.take(counted), sample.every_weight()[counted], sample.threads
 
 
 class Neighbours:
@@ -44,15 +46,15 @@ class Neighbours:
         self.threads, self.order = threads, _leaf_order(points)
         exact, n = points[self.order], len(points)
         pairwise = Pairwise(describe(exact), "euclidean", np.float32)
-        staged = pairwise.points(np.arange(n))
-        self.cloud = neighbours.PointSet(
+        scaled = pairwise.points(np.arange(n))
+        self.point_set = neighbours.PointSet(
             exact=exact,
             data=describe(exact),
-            scaled=staged,
-            panels=as_panels(staged),
+            scaled=scaled,
+            panels=as_panels(scaled),
             origin=pairwise.scaling.origin,
             scale=pairwise.scaling.scale,
-            rounding=3 * ROUNDOFF * np.sqrt(np.einsum("ij,ij->i", staged, staged), dtype=np.float64),
+            rounding=3 * ROUNDOFF * np.sqrt(np.einsum("ij,ij->i", scaled, scaled), dtype=np.float64),
             owners=np.arange(n),
             neighbours=np.empty((n, LISTED), np.int64),
             squared=np.empty((n, LISTED)),
@@ -67,16 +69,16 @@ class Neighbours:
 
     def search(self, points: np.ndarray) -> None:
         """List the neighbours of these points, which come in rising order."""
-        cloud = self.cloud
-        least, most = (edge.reduceat(cloud.owners, self.starts) for edge in (np.minimum, np.maximum))
+        point_set = self.point_set
+        least, most = (edge.reduceat(point_set.owners, self.starts) for edge in (np.minimum, np.maximum))
         sole_owners = np.where(least == most, least, -1)
-        cuts = np.searchsorted(points, [*self.starts, cloud.data.n])
+        cuts = np.searchsorted(points, [*self.starts, point_set.data.n])
 
         listed = np.append(points, points[-1:].repeat(HEIGHT))  # a tile reads past the last
         self.threads.for_blocks(
-            partial(neighbours.search, cloud, listed, cuts, self.nearby, self.gaps, sole_owners),
+            partial(neighbours.search, point_set, listed, cuts, self.nearby, self.gaps, sole_owners),
             len(self.starts),
-            len(points) * (cloud.exact.size / 12 + 4000),  # the filter, and filling a list in float64
+            len(points) * (point_set.exact.size / 12 + 4000),  # the filter, and filling a list in float64
         )
 
 

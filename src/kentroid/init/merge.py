@@ -3,7 +3,7 @@
 import numpy as np
 
 from kentroid.data.base import Data
-from kentroid.init.linking import Neighbours, linked_rows
+from kentroid.init.linking import Neighbours, linked_rows, linking_start
 from kentroid.kernels.init import linkage
 from kentroid.kernels.simd.tile import padded
 from kentroid.kernels.threads import LONGEST_TASK, Threads
@@ -17,14 +17,19 @@ def merge(rows: Data, k: int, rng: np.random.Generator) -> np.ndarray:
     return np.resize(points, (k, rows.d))
 
 
+START = linking_start(merge)
+
+
 def _merged(points: np.ndarray, remaining: int, threads: Threads) -> np.ndarray:
     n, near = len(points), Neighbours(points, threads)
     near.search(np.arange(n))
-    cloud, bounds = near.cloud, np.full(padded(n), np.inf)
-    bounds[:n] = cloud.squared[:, 0]
+    point_set, bounds = near.point_set, np.full(padded(n), np.inf)
+    bounds[:n] = point_set.squared[:, 0]
     merging = linkage.Merging(np.zeros(n, np.int64), np.zeros(n, np.int64), bounds)
     merges = 0
     while merges < n - remaining:
-        merges = linkage.merge_closest(cloud, merging, merges, n - remaining, 1 + LONGEST_TASK // points.size)
-    left = np.flatnonzero(cloud.owners >= 0)
-    return cloud.exact[left[np.argsort(near.order[left])]]
+        merges = linkage.merge_closest(
+            point_set, merging, merges, n - remaining, 1 + LONGEST_TASK // points.size
+        )
+    left = np.flatnonzero(point_set.owners >= 0)
+    return point_set.exact[left[np.argsort(near.order[left])]]

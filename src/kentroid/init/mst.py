@@ -3,7 +3,7 @@
 import numpy as np
 
 from kentroid.data.base import Data
-from kentroid.init.linking import Neighbours, linked_rows
+from kentroid.init.linking import Neighbours, linked_rows, linking_start
 from kentroid.kernels.init import linkage
 from kentroid.kernels.threads import Threads
 
@@ -22,6 +22,9 @@ def mst(rows: Data, k: int, rng: np.random.Generator) -> np.ndarray:
     return np.array([np.einsum("i,ij->j", shares[members], points[members]) for members in components])
 
 
+START = linking_start(mst)
+
+
 def spanning_tree(points: np.ndarray, threads: Threads) -> tuple[np.ndarray, np.ndarray]:
     """The edges of a Euclidean minimum spanning tree, as pairs of indices, and their squared lengths."""
     n, near = len(points), Neighbours(points, threads)
@@ -33,12 +36,12 @@ def spanning_tree(points: np.ndarray, threads: Threads) -> tuple[np.ndarray, np.
         unlisted=np.empty(n),
         spent=np.empty(n, bool),
     )
-    count, doubtful, owners = 0, np.arange(n), near.cloud.owners
+    count, doubtful, owners = 0, np.arange(n), near.point_set.owners
     while count < n - 1:
         near.search(doubtful)
         forest.spent[doubtful] = False
-        count = linkage.grow(near.cloud, forest, count)
+        count = linkage.grow(near.point_set, forest, count)
         # Points that might hide a shorter way out. The largest component can wait for the others to reach it.
-        hiding = forest.spent & (near.cloud.squared[:, -1] < forest.shortest[owners])
+        hiding = forest.spent & (near.point_set.squared[:, -1] < forest.shortest[owners])
         doubtful = np.flatnonzero(hiding & (owners != np.bincount(owners).argmax()))
     return near.order[forest.edges], forest.lengths

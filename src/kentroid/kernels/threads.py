@@ -41,9 +41,10 @@ def _take_idle_thread() -> SimpleQueue[Callable[[], None]]:
 
 
 def _wait_for(busy: list[Lock]) -> None:
-    for lock in busy:  # a helper that has yet to wake will find nothing to do
-        with lock:
-            pass
+    """A further Ctrl-C does not end the wait: the caller may go on to close the file that the rows are in."""
+    while busy:  # a helper that has yet to wake will find nothing to do
+        with suppress(KeyboardInterrupt), busy[-1]:
+            busy = busy[:-1]
 
 
 @lru_cache(1)
@@ -52,6 +53,23 @@ def _cpu_count(process: int, second: int) -> int:
     from joblib import cpu_count
 
     return cpu_count()
+
+
+def _openmp_limit() -> int:
+    """What OMP_NUM_THREADS or threadpoolctl allows, or 0. Parallel callers limit their workers so."""
+    setting = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    libraries = _openmp_libraries("sklearn" in sys.modules) if "threadpoolctl" in sys.modules else []
+    limits = [
+        max((library.num_threads for library in libraries), default=0),
+        int(setting) if setting.isdigit() else 0,
+    ]
+    return min(filter(None, limits), default=0)
+
+
+@lru_cache(1)
+def _openmp_libraries(has_sklearn: bool) -> list[Any]:
+    """Looked for again once scikit-learn has brought its own."""
+    return sys.modules["threadpoolctl"].ThreadpoolController().select(user_api="openmp").lib_controllers
 
 
 class Threads:
@@ -68,7 +86,10 @@ class Threads:
         if cycles < 2 * WORTH_A_THREAD:
             return 1
         if not self._limit:
-            self._limit = max(1, _cpu_count(os.getpid(), int(time.monotonic())) + 1 + (self.n_jobs or -1))
+            cpus = _cpu_count(os.getpid(), int(time.monotonic()))
+            self._limit = max(
+                1, cpus + 1 + self.n_jobs if self.n_jobs else min(cpus, _openmp_limit() or cpus)
+            )
         return min(self._limit, int(cycles // WORTH_A_THREAD))
 
     def split(
@@ -115,11 +136,13 @@ class Threads:
                     helpers.append(_take_idle_thread())
                     helpers[-1].put(partial(assist, thread))
             work(0)
-            _wait_for(busy)
+            for lock in busy:
+                with lock:
+                    pass
         finally:
             pending.clear()  # after an error or Ctrl-C, start nothing more
             _idle.extend(reversed(helpers))
-            _wait_for(busy)  # Ctrl-C may have cut the first wait short, and the caller may free the rows
+            _wait_for(busy)
         if errors:
             raise errors[0]
         return results

@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
 
-from kentroid.data.metrics import check_distances, require_array
+from kentroid.data.local import LocalData
+from kentroid.data.matrix import computed
 from kentroid.data.sources import as_data
-from kentroid.estimators.base import seed_from
-from kentroid.kernels.distances.pairwise import METRICS
+from kentroid.fitting.parameters import check_parameters, seed_from
 from kentroid.metrics import scatter, silhouette
 from kentroid.metrics.accuracy import matched_accuracy
+from kentroid.support import Need, Support
 
 __all__ = [
     "calinski_harabasz_score",
@@ -48,10 +48,7 @@ def silhouette_score(
 
     The sample takes in every cluster, however small, and is weighted to stand for all rows.
     """
-    if sample_size is not None and not (isinstance(sample_size, int | np.integer) and sample_size >= 1):
-        raise ValueError(
-            f"The 'sample_size' parameter must be None or at least 1. Got {sample_size!r} instead."
-        )
+    check_parameters({"sample_size": sample_size})
     rng = np.random.default_rng(0 if sample_size is None else seed_from(random_state))
     return silhouette.mean_silhouette(*_checked(X, labels, metric, sample_weight, n_jobs), sample_size, rng)
 
@@ -72,20 +69,17 @@ def davies_bouldin_score(X: Any, labels: Any, *, n_jobs: int | None = None) -> f
     return scatter.davies_bouldin(scatter.scatter_of(rows, codes, int(codes.max()) + 1))
 
 
-def _checked(X: Any, labels: Any, metric: str, weights: Any, n_jobs: int | None) -> tuple[Any, np.ndarray]:
+def _checked(
+    X: Any, labels: Any, metric: str, weights: Any, n_jobs: int | None
+) -> tuple[LocalData, np.ndarray]:
     """The rows, and their labels as 0, 1, ..."""
-    if not isinstance(metric, str) or (metric := _ALIASES.get(metric, metric)) not in METRICS:
-        raise ValueError(
-            f"The 'metric' parameter must be one of {', '.join(METRICS)}. Got {metric!r} instead."
-        )
-    if type(X) is not np.ndarray or X.dtype == object:
-        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
-    rows, labels = as_data(X, weights, metric=metric, n_jobs=n_jobs), np.asarray(labels)
+    metric = _ALIASES.get(metric, metric) if isinstance(metric, str) else metric
+    check_parameters({"metric": metric})
+    rows, labels = as_data(computed(X), weights, metric=metric, n_jobs=n_jobs), np.asarray(labels)
+    rows.require(Support("A score", (Need.PAIRWISE,)))
     if labels.shape not in ((rows.n,), (rows.n, 1)):
         raise ValueError(f"X has {rows.n} rows, but labels has shape {labels.shape}: give one for each row.")
     rows.check()
-    if metric == "precomputed":
-        check_distances(require_array(rows), square=True)
     if labels.dtype.kind == "f" and np.isnan(labels).any():
         raise ValueError(f"labels contains NaN at row {np.isnan(labels).argmax()} (counting from 0).")
     try:

@@ -1,9 +1,10 @@
 """How rows scatter around their clusters' means, and the two indices that need no more than that."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from kentroid.data.local import LocalData
 from kentroid.kernels.distances.between import squared_between
 
 _CELLS = 1 << 21  # of a table of distances between means, at once
@@ -23,19 +24,19 @@ class Scatter(NamedTuple):
         return float(np.einsum("j,jf,jf->", self.weights, offsets, offsets))
 
 
-def cluster_means(rows: Any, labels: np.ndarray, k: int) -> np.ndarray:
+def cluster_means(rows: LocalData, labels: np.ndarray, k: int) -> np.ndarray:
     """The weighted mean of each label below k. The label -1 is left out."""
     members = np.zeros(k + 1, np.int64)
     members[labels] = every = np.arange(rows.n)
     partition = rows.partition(k, once=True)
     partition.assign(rows.take(members[:k]))
-    return partition.transfer(every, labels).means
+    return partition.transfer(every, labels).centroids
 
 
-def scatter_of(rows: Any, labels: np.ndarray, k: int) -> Scatter:
+def scatter_of(rows: LocalData, labels: np.ndarray, k: int) -> Scatter:
     means, present = cluster_means(rows, labels, k), labels.clip(0).astype(np.int32)
-    squared = rows.squared_distances(means, present)
-    weights = (labels >= 0) * (1.0 if rows.weights is None else rows.weights)
+    squared = rows.costs(means, present)
+    weights = rows.weighted(labels >= 0)
     masses, inertias, spans = (np.bincount(present, weights * x, k) for x in (1, squared, np.sqrt(squared)))
     return Scatter(means, masses, inertias, spans / np.where(masses > 0, masses, 1))
 

@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentroid.data.dense import DenseData
-from kentroid.data.local import weights_of
-from kentroid.kernels.distances.pairwise import Pairwise
+from kentroid.data.local import LocalData
 from kentroid.kernels.simd.vector import WIDTH
 from kentroid.kernels.threads import LONGEST_TASK
 from kentroid.metrics.strata import stratified_sample
@@ -27,18 +25,20 @@ class _Groups(NamedTuple):
     masses: np.ndarray
 
 
-def silhouette_samples(rows: Any, labels: np.ndarray, skip: Sequence[int] | np.ndarray = ()) -> np.ndarray:
+def silhouette_samples(
+    rows: LocalData, labels: np.ndarray, skip: Sequence[int] | np.ndarray = ()
+) -> np.ndarray:
     """Each row's silhouette under the rows' metric, with the other rows counted by their weights.
 
     A row alone in its cluster gets 0. One with a negative label or no weight is left out and gets NaN.
-    Dense rows at the indices `skip` count as neighbours, but are not measured themselves and get 0.
+    Rows at the indices `skip` count as neighbours, but are not measured themselves and get 0.
     """
-    return _silhouettes(rows, np.arange(rows.n), labels, weights_of(rows), _EXACT, skip)
+    return _silhouettes(rows, np.arange(rows.n), labels, rows.every_weight(), _EXACT, skip)
 
 
-def mean_silhouette(rows: Any, labels: np.ndarray, size: int | None, rng: np.random.Generator) -> float:
+def mean_silhouette(rows: LocalData, labels: np.ndarray, size: int | None, rng: np.random.Generator) -> float:
     """The weighted mean silhouette: exact, or from about `size` rows that take in every cluster."""
-    weights = weights_of(rows) * (labels >= 0)
+    weights = rows.every_weight() * (labels >= 0)
     picked = np.flatnonzero(weights)
     weights = weights[picked]
     if size is not None:
@@ -49,7 +49,7 @@ def mean_silhouette(rows: Any, labels: np.ndarray, size: int | None, rng: np.ran
 
 
 def _silhouettes(
-    rows: Any,
+    rows: LocalData,
     indices: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
@@ -65,11 +65,7 @@ def _silhouettes(
     groups = _Groups(
         indices[counted], codes, weights, np.append(0, sizes.cumsum()), np.bincount(codes, weights)
     )
-    own, other = (
-        _dense_means(rows, groups, tolerance, skip)
-        if isinstance(rows, DenseData)
-        else _sparse_means(rows, groups)
-    )
+    own, other = _own_and_other(rows, groups, tolerance, skip)
     scale = np.maximum(own, other)
     values = np.full(len(labels), np.nan)
     values[counted] = np.divide(other - own, scale, out=np.zeros(len(own)), where=scale > 0)
@@ -77,66 +73,32 @@ def _silhouettes(
     return values
 
 
-def _dense_means(
-    rows: DenseData, groups: _Groups, tolerance: float, skip: Sequence[int] | np.ndarray
+def _own_and_other(
+    rows: LocalData, groups: _Groups, tolerance: float, skip: Sequence[int] | np.ndarray
 ) -> np.ndarray:
     """In float32, and again in float64 for the rows whose silhouettes rounding may have blurred."""
     wanted = ~np.isin(groups.order, skip)
     means, pending = np.zeros((2, len(wanted))), np.flatnonzero(wanted)
-    for dtype in (np.float64,) if rows.metric == "precomputed" else (np.float32, np.float64):
-        pairwise = Pairwise(rows.data, rows.metric, dtype)
+    for pairwise in rows.pairwise():
         points = pairwise.points(groups.order)
 
-        def sums(at: np.ndarray, pairwise: Pairwise = pairwise, points: np.ndarray = points) -> np.ndarray:
+        def sums(at: np.ndarray, pairwise: Any = pairwise, points: Any = points) -> np.ndarray:
             panels = pairwise.panels(groups.order[at])
             return pairwise.sums(points, groups.weights, groups.bounds, panels)[:, : len(at)]
 
-        means[:, pending] = _mean_distances(rows, groups, pending, sums, pairwise.cycles(len(points)))
-        if dtype == np.float64:
-            break
-        pending = np.flatnonzero(
-            wanted & ~_is_accurate(rows.metric, points, means / pairwise.unit, tolerance)
-        )
+        means[:, pending] = _mean_distances(rows, groups, pending, sums, pairwise.cycles(len(wanted)))
+        pending = np.flatnonzero(wanted & ~pairwise.is_accurate(points, means.max(axis=0), tolerance))
         if not len(pending):
             break
     return means
 
 
-def _is_accurate(metric: str, points: np.ndarray, means: np.ndarray, tolerance: float) -> np.ndarray:
-    """Staging moves a row by up to 2^-24 of its length, which must be slight beside its mean distances."""
-    if metric == "manhattan":
-        lengths = np.abs(points).sum(axis=1)
-    else:
-        lengths = np.sqrt(np.einsum("ij,ij->i", points, points))
-    scale = means.max(axis=0)
-    if metric == "cosine":
-        scale = np.sqrt(scale / 2)
-    in_range = (lengths.max() < 1e14) & (scale > 1e-12)  # no row was clipped, and no square underflows
-    return in_range & (2.0**-24 * lengths <= tolerance * scale)
-
-
-def _sparse_means(rows: Any, groups: _Groups) -> np.ndarray:
-    """From products, since differences would fill the zeros in."""
-    if rows.metric not in ("euclidean", "cosine"):
-        raise ValueError(
-            f"Silhouettes of sparse rows need metric='euclidean' or 'cosine', not {rows.metric!r}."
-        )
-    X = rows.X[groups.order].astype(np.float64)
-    if rows.factors is not None:
-        X = X.multiply(rows.factors[groups.order, None]).tocsr()
-    norms, transposed = X.multiply(X).sum(axis=1), X.T.tocsr()
-
-    def sums(at: np.ndarray) -> np.ndarray:
-        squared = (norms[at, None] + norms - 2 * (X[at] @ transposed).toarray()).clip(0)
-        squared[np.arange(len(at)), at] = 0
-        distances = squared / 2 if rows.metric == "cosine" else np.sqrt(squared)
-        return np.add.reduceat(distances * groups.weights, groups.bounds[:-1], axis=1).T
-
-    return _mean_distances(rows, groups, np.arange(len(norms)), sums, len(norms) * (100 + rows.width))
-
-
 def _mean_distances(
-    rows: Any, groups: _Groups, wanted: np.ndarray, sums: Callable[[np.ndarray], np.ndarray], cycles: float
+    rows: LocalData,
+    groups: _Groups,
+    wanted: np.ndarray,
+    sums: Callable[[np.ndarray], np.ndarray],
+    cycles: float,
 ) -> np.ndarray:
     """For the `wanted` rows, the mean distance to the rest of their own cluster and to the nearest other.
 

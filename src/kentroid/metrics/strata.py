@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kentroid.assign.base import members_by_label
 from kentroid.data.sampling import PrioritySample, priority_keys
 
 _LEAST_PER_CLUSTER = 30
@@ -40,8 +41,5 @@ def _draw(weights: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np
 
 def members_by_cluster(labels: np.ndarray) -> dict[int, np.ndarray]:
     """The row indices of each label that occurs, in order of label."""
-    # NumPy sorts 16-bit keys by radix, in linear time.
-    keys = labels.astype(np.int16) if labels.max() < 2**15 else labels
-    order = np.argsort(keys, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
-    return {int(labels[members[0]]): members for members in groups}
+    groups = members_by_label(labels + 1, int(labels.max()) + 2)
+    return {label: members for label, members in enumerate(groups, -1) if len(members)}

@@ -1,46 +1,48 @@
 """Applying a model to prepared rows."""
 
-from typing import Any
-
 import numpy as np
 
-from kentroid.data import metrics
+from kentroid.data.local import LocalData
 from kentroid.model.record import Model
 
 
-def label_rows(model: Model, rows: Any) -> Any:
+def label_rows(model: Model, rows: LocalData) -> np.ndarray:
     """Each row's cluster, or -1 beyond the trim threshold."""
-    if model.trim_threshold < np.inf or model.medoid_indices is not None:
+    if model.trim_threshold < np.inf:
         return model.trim_labels(*measure_rows(model, rows))
-    return rows.nearest(model.centers)
+    rows, centers = _checked(model, rows)
+    return rows.nearest(centers)
 
 
-def measure_rows(model: Model, rows: Any) -> tuple[Any, Any]:
+def measure_rows(model: Model, rows: LocalData) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest centre, trimmed or not, and the distance to it."""
-    if model.medoid_indices is not None:
-        metrics.check_new_rows(rows)
-        return metrics.measure(rows, model.centers, model.medoid_indices)
-    nearest, squared = rows.measure(model.centers)
-    return nearest, squared / 2 if model.metric == "cosine" else np.sqrt(squared)
+    rows, centers = _checked(model, rows)
+    nearest, costs = rows.measure(centers)
+    return nearest, model.objective.distance(costs)
 
 
-def distance_table(model: Model, rows: Any) -> Any:
+def distance_table(model: Model, rows: LocalData) -> np.ndarray:
     """The (n, k) distances from rows to centres."""
-    if model.metric in ("manhattan", "precomputed"):
-        metrics.check_new_rows(rows)
-        return metrics.tabulate(rows, model.centers, model.medoid_indices)
-    is_mean = model.medoid_indices is None
-    table = rows.distances(model.centers if is_mean else metrics.as_measured(model.centers, model.metric))
-    if model.metric == "cosine":
-        table *= table
-        table /= 2
-    return table
+    rows, centers = _checked(model, rows)
+    return model.objective.lengths_to_distances(rows.lengths(centers))
 
 
-def total_cost(model: Model, rows: Any) -> float:
-    """The weighted cost of the rows within the trim threshold."""
-    _, distances = measure_rows(model, rows)
-    costs = np.where(
-        distances > model.trim_threshold, 0, distances**2 if model.cost_is_squared else distances
-    )
-    return float((costs if rows.weights is None else costs * rows.weights).sum())
+def outlier_scores(model: Model, rows: LocalData) -> np.ndarray:
+    return model.outlier_scores(*measure_rows(model, rows))
+
+
+def total_inertia(model: Model, rows: LocalData) -> float:
+    """Of the rows within the trim threshold."""
+    distances = measure_rows(model, rows)[1]
+    inertias = np.where(distances > model.trim_threshold, 0, distances**model.power)
+    return float(rows.weighted(inertias).sum()) * rows.weight_unit
+
+
+def _checked(model: Model, rows: LocalData) -> tuple[LocalData, np.ndarray]:
+    """The rows and the centres, without the columns that neither uses."""
+    rows.require()
+    model.objective.check(rows, training=False)
+    narrow, columns = rows.narrowed(centers := model.measured_centers())
+    if narrow is not rows:
+        rows.check_values()  # so that a message names the caller's column
+    return narrow, columns.narrow(centers)

@@ -1,15 +1,16 @@
 """What a fit learns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from kentroid.model.preparation import Preparation
+from kentroid.data.dense import DenseData
+from kentroid.model.preparation import Preparation
+from kentroid.objectives import OBJECTIVES
+from kentroid.objectives.base import Objective
+from kentroid.support import Need
 
 OUTLIER_SCORE_LIMIT = 3.0
 """A row more than this many spreads from its centre is flagged as an outlier."""
@@ -21,20 +22,28 @@ _STRAY_SHARE = 0.1  # of the cluster that an average row is in
 class Model:
     """Centres and the statistics of their clusters, in prepared units.
 
-    A *distance* is Euclidean, Manhattan or 1 - cosine, by `metric`. A row's *cost* is its squared
-    distance for Euclidean means, and its distance otherwise.
+    A row adds its squared distance to the inertia for Euclidean means, and its distance otherwise.
     """
 
     centers: np.ndarray  # (k, d) float64
     sizes: np.ndarray  # (k,) int64: untrimmed rows of positive weight
     weights: np.ndarray  # (k,) their summed weight
-    inertias: np.ndarray  # (k,) their weighted cost
-    metric: str = "euclidean"
+    inertias: np.ndarray  # (k,) their share of the inertia
+    metric: str = "euclidean"  # the name of the objective
+    kind: str = "centroid"  # or "medoid"
     n_iter: int = 0
     converged: bool = True
     trim_threshold: float = np.inf  # a distance: rows beyond it get the label -1
     medoid_indices: np.ndarray | None = None
     preparation: Preparation | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles of release 0.1 do not state their kind."""
+        vars(self).update({"kind": "centroid" if state["medoid_indices"] is None else "medoid"} | state)
+
+    @property
+    def objective(self) -> Objective:
+        return OBJECTIVES[self.metric]
 
     @property
     def k(self) -> int:
@@ -45,8 +54,17 @@ class Model:
         return float(self.inertias.sum())
 
     @property
-    def cost_is_squared(self) -> bool:
-        return self.metric == "euclidean" and self.medoid_indices is None
+    def power(self) -> int:
+        """A row adds its distance to this power to the inertia."""
+        return self.objective.inertia_power if self.kind == "centroid" else 1
+
+    def measured_centers(self) -> np.ndarray:
+        """The centres as the objective takes them. Medoids are kept as the rows that they are."""
+        if self.medoid_indices is None:
+            return self.centers
+        if Need.COORDINATES in self.objective.lacks:
+            return self.medoid_indices[:, None].astype(np.float64)
+        return DenseData(self.centers, objective=self.objective).matrix()
 
     @cached_property
     def spreads(self) -> np.ndarray:
@@ -55,17 +73,17 @@ class Model:
         A cluster of identical rows has no spread of its own and takes that of all clusters pooled.
         """
         pooled = np.full(self.k, self.inertia / self.weights.sum())
-        costs = np.divide(self.inertias, self.weights, out=pooled, where=self.inertias > 0)
-        return np.sqrt(costs) if self.cost_is_squared else costs
+        return np.divide(self.inertias, self.weights, out=pooled, where=self.inertias > 0) ** (1 / self.power)
+
+    @property
+    def radii(self) -> np.ndarray:
+        """The spreads as lengths, so that one limit suits every metric."""
+        return self.objective.length(self.spreads)
 
     def outlier_scores(self, nearest: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        """Distances to the `nearest` centres, in units of those clusters' spreads.
-
-        1 - cosine grows as the square of a length, so its root is taken, for one limit to suit every metric.
-        """
+        """Distances to the `nearest` centres, in units of those clusters' spreads."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = np.where(distances > 0, distances / self.spreads[nearest], 0.0)
-        return np.sqrt(ratios) if self.metric == "cosine" else ratios
+            return np.where(distances > 0, self.objective.length(distances) / self.radii[nearest], 0.0)
 
     @cached_property
     def strays(self) -> np.ndarray:

@@ -45,9 +45,9 @@ def map_figure(findings: Findings, wide: bool) -> Markup:
         names = findings.columns
         if preparation is not None:
             points, centers, log = preparation.restore(points), preparation.restore(centers), preparation.log
-        if model.metric == "cosine":  # its centres are directions, with no place among the rows
+        if model.objective.unit_rows:  # its centres are directions, with no place among the rows
             centers = findings.profile.means
-    elif model.metric == "cosine":
+    elif model.objective.unit_rows:
         points, centers = _directions(points), _directions(centers)
 
     def draw(ax: Axes) -> None:

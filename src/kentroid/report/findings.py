@@ -82,7 +82,7 @@ class Findings:
     def profile(self) -> Profile:
         points, labels, weights, _ = self.sample
         model = self.model
-        means = model.centers if model.cost_is_squared else cluster_means(points, labels, model.k)
+        means = model.centers if model.power == 2 else cluster_means(points, labels, model.k)
         return profile_clusters(
             points, labels, means, self.columns, weights=weights, preparation=model.preparation
         )

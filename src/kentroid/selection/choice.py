@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-CRITERIA = ("auto", "elbow", "silhouette", "calinski_harabasz", "davies_bouldin", "gap")
-
 
 @dataclass(frozen=True, eq=False)
 class Choice:

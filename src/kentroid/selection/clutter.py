@@ -2,9 +2,8 @@
 
 import numpy as np
 
+from kentroid.assign.trimmed import trim_threshold
 from kentroid.data.dense import DenseData
-from kentroid.data.local import weights_of
-from kentroid.data.trimming import trim_cap
 from kentroid.init.plus_plus import greedy_indices
 from kentroid.selection.separation import LEAST_ROWS
 from kentroid.solvers.lloyd import lloyd
@@ -25,7 +24,7 @@ def clutter_share(rows: DenseData, steps: np.ndarray, guess: float, rng: np.rand
     most = min(LEEWAY * guess, 0.5)
     squared = _isolation(rows, most, rng) + steps @ steps
     order = np.argsort(squared, kind="stable")
-    squared, weights = squared[order], weights_of(rows)[order]
+    squared, weights = squared[order], rows.every_weight()[order]
     shares = np.append(weights[::-1].cumsum()[::-1], 0) / weights.sum()
     near, far = (np.searchsorted(squared, squared * factor, side="right") for factor in (1, _GAP**2))
     is_gap = (squared > 0) & (rows.n - far >= LEAST_ROWS) & (shares[far] >= (1 - _IN_GAP) * shares[near])
@@ -60,5 +59,5 @@ def _isolation(rows: DenseData, share: float, rng: np.random.Generator) -> np.nd
         landmarks = rows.take(rng.permutation(suspects)[: _SETS * _LANDMARKS])
         reach = [rows.measure(landmarks[first::_SETS].copy())[1] for first in range(_SETS)]
         np.minimum(squared, np.max(reach, axis=0), out=squared)
-        suspects = np.flatnonzero(squared > trim_cap(squared, rows.weights, share))
+        suspects = np.flatnonzero(squared > trim_threshold(squared, rows.weights, share))
     return squared

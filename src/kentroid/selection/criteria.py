@@ -5,18 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from kentroid.metrics.scatter import calinski_harabasz, davies_bouldin
+from kentroid.metrics.silhouette import mean_silhouette
 from kentroid.selection import bends
-from kentroid.selection.evidence import Survey
+from kentroid.selection.evidence import Exploration
 from kentroid.selection.null_test import gap_statistic
 
 EXACT_SILHOUETTE_ROWS = 5000
 
 
-def score_table(survey: Survey, ks: Sequence[int], criterion: str) -> dict[str, np.ndarray]:
+def score_table(exploration: Exploration, ks: Sequence[int], criterion: str) -> dict[str, np.ndarray]:
     """The cheap criteria and the one asked for. NaN marks a k at which one is not defined."""
-    sample, sharpness = survey.sample, survey.sharpness
-    at = np.searchsorted(survey.ladder.ks, ks)
-    n = sample.rows_represented * (1 - survey.options.trim)
+    sample, sharpness = exploration.sample, exploration.sharpness
+    at = np.searchsorted(exploration.path.ks, ks)
+    n = sample.rows_represented * (1 - exploration.options.trim)
     defined = [k for k in ks if 1 < k < sample.n]
 
     def column(values: dict[int, float]) -> np.ndarray:
@@ -24,30 +25,27 @@ def score_table(survey: Survey, ks: Sequence[int], criterion: str) -> dict[str, 
 
     table = {
         "k": np.array(ks),
-        "inertia": survey.inertias()[at],
+        "inertia": exploration.inertias()[at],
         "sharpness": column(sharpness),
-        "calinski_harabasz": column({k: calinski_harabasz(survey.scatter(k), n) for k in defined}),
-        "davies_bouldin": column({k: davies_bouldin(survey.scatter(k)) for k in defined}),
+        "calinski_harabasz": column({k: calinski_harabasz(exploration.scatter(k), n) for k in defined}),
+        "davies_bouldin": column({k: davies_bouldin(exploration.scatter(k)) for k in defined}),
     }
     if criterion == "elbow":
         table["elbow"] = bends.elbow(table["k"], table["inertia"])
     elif criterion == "silhouette":
-        table["silhouette"] = column({k: _silhouette(survey, k, ks[-1]) for k in defined})
+        table["silhouette"] = column({k: _silhouette(exploration, k, ks[-1]) for k in defined})
     elif criterion == "gap":
-        gaps, errors = gap_statistic(sample, survey.ladder, survey.options, survey.rng)
+        gaps, errors = gap_statistic(sample, exploration.path, exploration.options, exploration.rng)
         table["gap"], table["gap_error"] = gaps[at], errors[at]
     return table
 
 
-def _silhouette(survey: Survey, k: int, last: int) -> float:
-    from kentroid.metrics.silhouette import mean_silhouette
-
-    if survey.options.progress:
-        survey.options.progress("measuring silhouettes", k, last)
-    rung = survey.ladder.rung(k)
-    if np.count_nonzero(rung.weights) < 2:
+def _silhouette(exploration: Exploration, k: int, last: int) -> float:
+    exploration.options.solver.progress("measuring silhouettes", k, last)
+    solution = exploration.path.solution(k)
+    if np.count_nonzero(solution.weights) < 2:
         return np.nan
-    return mean_silhouette(survey.sample.rows, rung.labels, EXACT_SILHOUETTE_ROWS, survey.rng)
+    return mean_silhouette(exploration.sample.rows, solution.labels, EXACT_SILHOUETTE_ROWS, exploration.rng)
 
 
 def ranked_by(criterion: str, table: dict[str, np.ndarray]) -> list[int]:

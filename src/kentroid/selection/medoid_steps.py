@@ -1,47 +1,38 @@
-"""The steps of a k-medoids ladder: add the row that gains most, or drop the least useful, then swap."""
+"""The steps of a k-medoids path: add the row that gains most, or drop the least useful, then swap."""
 
 import numpy as np
 
-from kentroid.data.dense import DenseData
-from kentroid.data.local import weights_of
+from kentroid.data.local import LocalData
 from kentroid.fitting.options import Options
-from kentroid.kernels.distances.pairwise import Pairwise
 from kentroid.selection.path import Solution
-from kentroid.solvers.medoids.assignment import assign
+from kentroid.solvers.medoids.assignment import assign, snap
+from kentroid.solvers.medoids.solvers import grown
 from kentroid.solvers.medoids.swap import swap
 
 _TRIALS = 16
-_MOST_PASSES = 2  # neighbouring rungs carry on each other's work
+_MOST_PASSES = 2  # neighbouring solutions carry on each other's work
 
 
-class MedoidSolver:
-    """See `Solver`. Every row has a positive weight."""
+class MedoidSteps:
+    """See `Steps`. Every row has a positive weight."""
 
-    def __init__(self, rows: DenseData, options: Options, rng: np.random.Generator) -> None:
-        self.rows, self.rng, self.passes = rows, rng, min(options.max_iter, _MOST_PASSES)
-        self.weights, self.every = weights_of(rows), np.arange(rows.n)
-        self.pairwise = Pairwise(rows.data, rows.metric)
+    def __init__(self, rows: LocalData, options: Options, rng: np.random.Generator) -> None:
+        self.rows, self.rng, self.passes = rows, rng, min(options.solver.max_iter, _MOST_PASSES)
+        self.weights, self.every = rows.every_weight(), np.arange(rows.n)
+        self.pairwise = [*rows.pairwise()][-1]
         self.panels = self.pairwise.panels(self.every)
 
     def first(self) -> Solution:
         return self._settled(self.every[:1])
 
-    def grown(self, rung: Solution, k: int) -> Solution:
-        medoids, closest = rung.centers.tolist(), self._distances(rung.centers).min(axis=0).clip(0)
-        while len(medoids) < k:
-            closest[medoids] = 0
-            odds = self.weights * closest
-            if not odds.any():
-                odds = np.isin(self.every, medoids, invert=True).astype(float)
-            tried = self.rng.choice(self.rows.n, _TRIALS, p=odds / odds.sum())
-            distances = np.minimum(self._distances(tried).clip(0), closest)
-            best = np.einsum("ti,i->t", distances, self.weights).argmin()
-            medoids.append(tried[best])
-            closest = distances[best]
-        return self._settled(np.array(medoids))
+    def grown(self, solution: Solution, k: int) -> Solution:
+        medoids = grown(self.rows, self.every, self.weights, solution.centers, self.rng.random((k, _TRIALS)))
+        if len(np.unique(medoids)) < k:
+            medoids = snap(self.rows, self.rows.take(medoids), self.every)
+        return self._settled(medoids)
 
-    def shrunk(self, rung: Solution, k: int) -> Solution:
-        medoids, distances = rung.centers, self._distances(rung.centers)
+    def shrunk(self, solution: Solution, k: int) -> Solution:
+        medoids, distances = solution.centers, self._distances(solution.centers)
         while len(medoids) > k:
             first, second = np.partition(distances, 1, axis=0)[:2]
             idle = np.bincount(

@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from kentroid.data.dense import DenseData
-from kentroid.fitting.means import fit_means
+from kentroid.data.local import LocalData
 from kentroid.fitting.options import Options
+from kentroid.fitting.restarts import fit_given_k
+from kentroid.init import STARTS
+from kentroid.init.base import Start, start_at
 from kentroid.init.plus_plus import representative_sample
 from kentroid.metrics.scatter import scatter_of
 from kentroid.selection.bends import NOTABLE, SHARP
-from kentroid.selection.centroid_steps import MeansSolver
+from kentroid.selection.centroid_steps import CentroidSteps
 from kentroid.selection.path import SolutionPath
 from kentroid.selection.reference import box_around, box_of_same_variances
 from kentroid.selection.sample import Sample
+from kentroid.solvers.refined_lloyd import Lloyd
+from kentroid.support import Need
 
 _TESTED_ROWS, _ROWS_PER_CLUSTER = 1024, 16
 _STAGES = ((3, 0, 25), (6, 1.5, 8), (12, 2, 5), (24, 2.5, 4.2), (60, 3.5, 3.5))
@@ -52,10 +56,10 @@ def beats_noise(
     if steps.any():
         points = points + steps * (rng.random(points.shape) - 0.5)
 
-    metric, threads = sample.for_means.metric, sample.rows.threads
+    like = sample.for_means if sample.for_means.supports(Need.MEANS) else sample.flat
     size = max(_TESTED_ROWS, _ROWS_PER_CLUSTER * k)
-    rows = representative_sample(DenseData(points, weights, metric, threads), k, rng, size)
-    left, labels = _log_share_left(rows, k, means[proper], trim, rng)
+    rows = representative_sample(like.replaced(points, weights), k, rng, size)
+    left, labels = _log_share_left(rows, k, start_at(means[proper], keeps_order=True), trim, rng)
     assert rows.weights is not None
     box = box_of_same_variances(rows.take(np.flatnonzero(labels >= 0)), rows.weights[labels >= 0])
 
@@ -65,8 +69,8 @@ def beats_noise(
     references: list[float] = []
     for count, hopeless, enough in _STAGES:
         while len(references) < count:
-            noise = DenseData(box.draw_matched(rows.weights, rng), rows.weights, metric, threads)
-            references.append(_log_share_left(noise, k, "k-means++", trim, rng)[0])
+            noise = like.replaced(box.draw_matched(rows.weights, rng), rows.weights)
+            references.append(_log_share_left(noise, k, STARTS["k-means++"], trim, rng)[0])
         expected, deviation = np.mean(references), np.std(references, ddof=1) * np.sqrt(1 + 1 / count)
         lead = expected * (1 + _SLACK) - left + credit * deviation
         if lead > enough * deviation:
@@ -77,39 +81,36 @@ def beats_noise(
 
 
 def _log_share_left(
-    rows: DenseData, k: int, init: np.ndarray | str, trim: float, rng: np.random.Generator
+    rows: LocalData, k: int, start: Start, trim: float, rng: np.random.Generator
 ) -> tuple[float, np.ndarray]:
-    options = Options(init=init, refine=True, tol=1e-3, trim=trim, seed=int(rng.integers(1 << 62)))
-    labels = fit_means(rows, k, options).labels
+    options = Options(k, Lloyd(tol=1e-3), refine=True, trim=trim, seed=int(rng.integers(1 << 62)))
+    labels = fit_given_k(rows.constrained(options.constraint), k, start, options).labels
     scatter = scatter_of(rows, labels, k)
     within = scatter.inertias.sum()
     return float(np.log(max(within / (within + scatter.between or 1), 1e-28))), labels
 
 
 def gap_statistic(
-    sample: Sample, ladder: SolutionPath, options: Options, rng: np.random.Generator
+    sample: Sample, path: SolutionPath, options: Options, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The gap at each rung and its standard error (Tibshirani, Walther and Hastie 2001).
+    """The gap at each solution and its standard error (Tibshirani, Walther and Hastie 2001).
 
     It is defined on squared distances, so it compares k-means solutions, also in a search for medoids.
     """
-    ks, rows = ladder.ks, sample.for_means
+    ks, rows = path.ks, sample.for_means
 
-    def log_costs(rows: DenseData, known: SolutionPath | None = None) -> np.ndarray:
+    def log_costs(rows: LocalData, known: SolutionPath | None = None) -> np.ndarray:
         if known is None:
-            known = SolutionPath(MeansSolver(rows, options, rng))
-            known.climb(ks)
+            known = SolutionPath(CentroidSteps(rows, options, rng))
+            known.grow(ks)
             known.polish()
         return np.log(known.costs.clip(np.finfo(float).tiny))
 
-    kept = ladder.rungs[-1].labels >= 0
+    kept = path.solutions[-1].labels >= 0
     box = box_around(sample.points[kept], sample.weights[kept])
     references = []
     for done in range(GAP_REFERENCES):
-        if options.progress:
-            options.progress("clustering reference data", done, GAP_REFERENCES)
-        references.append(
-            log_costs(DenseData(box.draw(rows.n, rng), rows.weights, rows.metric, rows.threads))
-        )
-    own = log_costs(rows, ladder if options.method == "lloyd" else None)
+        options.solver.progress("clustering reference data", done, GAP_REFERENCES)
+        references.append(log_costs(rows.replaced(box.draw(rows.n, rng), rows.weights)))
+    own = log_costs(rows, path if options.solver.kind == "centroid" else None)
     return np.mean(references, axis=0) - own, np.std(references, axis=0) * np.sqrt(1 + 1 / GAP_REFERENCES)

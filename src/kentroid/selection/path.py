@@ -29,46 +29,48 @@ class Solution:
         return float(self.costs.sum())
 
 
-class Solver(Protocol):
+class Steps(Protocol):
     def first(self) -> Solution:
         """The solution with one cluster."""
 
-    def grown(self, rung: Solution, k: int) -> Solution:
-        """A solution with k clusters, more than `rung` has, and of no greater cost."""
+    def grown(self, solution: Solution, k: int) -> Solution:
+        """A solution with k clusters, more than `solution` has, and of no greater cost."""
 
-    def shrunk(self, rung: Solution, k: int) -> Solution:
-        """A solution with k clusters, fewer than `rung` has."""
+    def shrunk(self, solution: Solution, k: int) -> Solution:
+        """A solution with k clusters, fewer than `solution` has."""
 
 
 class SolutionPath:
     """Going up splits clusters and going down merges them, so a round trip moves a misplaced centre."""
 
-    def __init__(self, solver: Solver) -> None:
-        self.solver = solver
-        self.rungs = [solver.first()]
-        self._tried: set[tuple[int, int]] = set()  # steps from one rung to the next that have nothing to add
+    def __init__(self, steps: Steps) -> None:
+        self.steps = steps
+        self.solutions = [steps.first()]
+        self._tried: set[tuple[int, int]] = (
+            set()
+        )  # steps from one solution to the next that have nothing to add
 
     @property
     def ks(self) -> np.ndarray:
-        return np.array([rung.k for rung in self.rungs])
+        return np.array([solution.k for solution in self.solutions])
 
     @property
     def costs(self) -> np.ndarray:
-        return np.array([rung.cost for rung in self.rungs])
+        return np.array([solution.cost for solution in self.solutions])
 
-    def rung(self, k: int) -> Solution:
-        return next(rung for rung in self.rungs if rung.k == k)
+    def solution(self, k: int) -> Solution:
+        return next(solution for solution in self.solutions if solution.k == k)
 
-    def climb(self, ks: Iterable[int]) -> None:
-        """Add a rung for each k above the top."""
+    def grow(self, ks: Iterable[int]) -> None:
+        """Add a solution for each k above the top."""
         for k in ks:
-            if k > self.rungs[-1].k:
-                self._tried.add((len(self.rungs) - 1, len(self.rungs)))
-                self.rungs.append(self.solver.grown(self.rungs[-1], k))
+            if k > self.solutions[-1].k:
+                self._tried.add((len(self.solutions) - 1, len(self.solutions)))
+                self.solutions.append(self.steps.grown(self.solutions[-1], k))
 
     def polish(self) -> None:
         """Sweep down and up while that helps. Afterwards the costs only fall with k."""
-        top = len(self.rungs) - 1
+        top = len(self.solutions) - 1
         for _ in range(_MOST_SWEEPS):
             for at in range(top, 1, -1):
                 self._step(at, at - 1)
@@ -76,12 +78,12 @@ class SolutionPath:
                 self._step(at, at + 1)
 
     def _step(self, source: int, target: int) -> None:
-        start, old = self.rungs[source], self.rungs[target]
+        start, old = self.solutions[source], self.solutions[target]
         if (source, target) in self._tried and (target < source or old.cost <= start.cost):
             return
         self._tried.add((source, target))
-        new = (self.solver.grown if target > source else self.solver.shrunk)(start, old.k)
+        new = (self.steps.grown if target > source else self.steps.shrunk)(start, old.k)
         if new.cost < old.cost:
-            self.rungs[target] = new
+            self.solutions[target] = new
             if old.cost - new.cost > _WORTH_PASSING_ON * abs(start.cost - old.cost) / abs(start.k - old.k):
                 self._tried -= {(target, target - 1), (target, target + 1)}

@@ -22,7 +22,7 @@ class Evidence(Protocol):
     def proper(self, k: int) -> np.ndarray:
         """Which of the k clusters are more than a few outliers."""
 
-    def stand_apart(self, k: int) -> bool: ...
+    def are_separated(self, k: int) -> bool: ...
 
     def beats_noise(self, k: int) -> bool: ...
 
@@ -79,7 +79,7 @@ def _clear(evidence: Evidence, ks: list[int]) -> Verdict | None:
     sharpness, finer = _candidates(evidence, ks), 0.0
     for k in reversed(sharpness):
         # Groups that stand apart are not the whole story when there is a better bend within them.
-        apart = (finer < NOTABLE or finer < sharpness[k]) and evidence.stand_apart(k)
+        apart = (finer < NOTABLE or finer < sharpness[k]) and evidence.are_separated(k)
         if sharpness[k] >= SHARP and (apart or evidence.beats_noise(k)):
             return Verdict(k, Ground.SHARP)
         if apart:

@@ -1,17 +1,17 @@
 """The rows that a search over k works on, whatever their number, storage and metric."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from kentroid.data.base import Data
 from kentroid.data.dense import DenseData
-from kentroid.data.local import LocalData, weights_of
+from kentroid.data.local import LocalData
 from kentroid.fitting.options import Options
 from kentroid.init.plus_plus import representative_sample
 from kentroid.selection import coordinates
 from kentroid.selection.reference import rounding_steps
+from kentroid.support import Need
 
 SAMPLE_ROWS, MEDOID_SAMPLE_ROWS = 8192, 2048
 """Up to twice as many rows are searched whole."""
@@ -27,17 +27,17 @@ class Sample:
     """
 
     def __init__(self, rows: Data, options: Options, largest_k: int, rng: np.random.Generator) -> None:
-        if options.method == "lloyd":
+        if options.solver.kind == "centroid":
             size = max(SAMPLE_ROWS // (2 if rows.width > _WIDEST else 1), 32 * largest_k)
         else:
             size = max(MEDOID_SAMPLE_ROWS, 8 * largest_k)
         self.indices, self.rows = _drawn(rows, size, options.max_samples, rng)
         self.n = self.rows.n
-        self.rows_represented = _count(rows)
-        self.weights = weights_of(self.rows)
+        self.rows_represented = len(rows.counted())
+        self.weights = self.rows.every_weight()
 
         self.residuals: np.ndarray | None = None
-        if rows.metric == "precomputed":
+        if not rows.supports(Need.COORDINATES):
             self.points = coordinates.from_distances(self.rows.X, rng)
         elif rows.d > _WIDEST:
             self.points, self.residuals = coordinates.leading_components(self.rows, rng)
@@ -45,8 +45,8 @@ class Sample:
             self.points = self.rows.take(np.arange(self.n))
         self.flat = DenseData(self.points, self.rows.weights, threads=self.rows.threads)
         self.for_means = self.flat
-        if rows.metric == "cosine" and self.residuals is None:
-            self.for_means = DenseData(self.points, self.rows.weights, "cosine", self.rows.threads)
+        if rows.supports(Need.COORDINATES) and self.residuals is None:
+            self.for_means = DenseData(self.points, self.rows.weights, rows.objective, self.rows.threads)
 
     @cached_property
     def steps(self) -> np.ndarray:
@@ -56,7 +56,7 @@ class Sample:
     def copies(self) -> tuple[np.ndarray, np.ndarray]:
         """The first of each set of equal rows, and the set of each row."""
         points = self.points
-        if self.rows.metric in ("cosine", "precomputed") or self.residuals is not None:
+        if self.rows.objective.unit_rows or self.for_means is self.flat:
             points = np.round(points * (2.0**30 / (np.abs(points).max() or 1)))  # these were computed
         as_bytes = (points + 0.0).view(f"V{points.itemsize * points.shape[1]}").ravel()
         _, firsts, sets = np.unique(as_bytes, return_index=True, return_inverse=True)
@@ -77,20 +77,16 @@ class Sample:
         return self.copies[0], np.bincount(self.copies[1], self.weights)
 
 
-def _count(rows: Any) -> int:
-    is_weighted = isinstance(rows, LocalData) and rows.weights is not None
-    return int(np.count_nonzero(rows.weights)) if is_weighted else rows.n
-
-
-def _drawn(rows: Any, size: int, most: int | None, rng: np.random.Generator) -> tuple[np.ndarray, Any]:
+def _drawn(rows: Data, size: int, most: int | None, rng: np.random.Generator) -> tuple[np.ndarray, LocalData]:
     """The sample, and under precomputed distances its row numbers."""
-    if rows.metric == "precomputed":
-        count = min(_count(rows), 2 * size)
-        indices = np.sort(rows.draw(count, rng))
-        weights = rows.weights[indices] if rows.weights is not None and count == _count(rows) else None
-        if count < _count(rows):
-            weights = np.full(count, (rows.n if rows.weights is None else rows.weights.sum()) / count)
-        return indices, DenseData(rows.X[np.ix_(indices, indices)], weights, rows.metric, rows.threads)
+    if not rows.supports(Need.COORDINATES):
+        whole, counted = rows.in_memory(), np.asarray(rows.counted())
+        indices, weights = (
+            (counted, whole.every_weight()[counted])
+            if len(counted) <= 2 * size
+            else whole.sampled(2 * size, rng)
+        )
+        return indices, whole.replaced(whole.X[np.ix_(indices, indices)], weights)
     if most is not None and most < min(rows.n, 2 * size):
         sample = rows.sample(int(most), rng)
     else:

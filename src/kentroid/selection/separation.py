@@ -18,7 +18,7 @@ def outlier_clusters(sizes: np.ndarray) -> np.ndarray:
     return (sizes < LEAST_ROWS) & (10 * sizes < sizes.max())
 
 
-def stand_apart(
+def are_separated(
     points: np.ndarray, weights: np.ndarray, labels: np.ndarray, scatter: Scatter, steps: np.ndarray
 ) -> bool:
     """Whether each two clusters are `APART`, along the line between their means.

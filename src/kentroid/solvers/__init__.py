@@ -1,1 +1,13 @@
-"""Lloyd's loop, refinement, medoids, mini-batch and the starts."""
+"""From rows and a start to a `Run`. One algorithm a file, and `base.Solver` is their interface."""
+
+from kentroid.registry import Registry
+
+SOLVERS = Registry(
+    {
+        "lloyd": "kentroid.solvers.refined_lloyd:Lloyd",
+        "swap": "kentroid.solvers.medoids.solvers:Swap",
+        "alternate": "kentroid.solvers.medoids.solvers:Alternate",
+    }
+)
+"""Those that the command's --method names."""
+MEDOID_METHODS = ("swap", "alternate")

@@ -1,6 +1,7 @@
 """Mini-batch k-means (Sculley 2010): each centre is the mean of all the rows that it has won so far."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,84 +10,185 @@ from kentroid.data.dense import DenseData
 from kentroid.data.local import LocalData
 from kentroid.data.running import RunningCounts
 from kentroid.data.sampling import least, race_keys
-from kentroid.data.tallies import placed, squared_shifts
+from kentroid.init.base import Start
+from kentroid.model.record import Model
+from kentroid.objectives.stats import ClusterStats, squared_shifts
+from kentroid.solvers.base import FixedPartition, Run
+from kentroid.solvers.lloyd import lloyd
+from kentroid.solvers.refined_lloyd import Lloyd
+from kentroid.support import Need, Support
 
+_WIDE = 128
+"""Rows of more values get half the work around the batches, which would otherwise outweigh them."""
 _NUDGE = 0.05
 """How far from a crowded centre towards one of its rows a starved centre is put."""
-_NOTHING = 1e-4
-"""A batch that is better by a smaller share is no improvement."""
-
-
-class Schedule(NamedTuple):
-    batch_size: int
-    max_iter: int  # passes over the rows
-    tol: float
-    max_no_improvement: int | None
-    reassignment_ratio: float
+_NO_IMPROVEMENT = 1e-4
+"""A pass over the rows that lowers the smoothed inertia by a smaller share."""
+_ROWS_TO_JUDGE = 10
+"""For each centre, before any counts as starved. scikit-learn waits as long."""
 
 
 class Stream(NamedTuple):
     """All that the next batch needs to know of earlier ones."""
 
     means: np.ndarray
-    intake: RunningCounts
+    counts: RunningCounts
 
-    def centers(self, rows: LocalData) -> np.ndarray:
-        return placed(rows, self.means, self.means)
+    @classmethod
+    def at(cls, means: np.ndarray) -> "Stream":
+        return cls(means, RunningCounts(*np.zeros((3, len(means)))))
 
+    @classmethod
+    def of(cls, model: Model, rows: LocalData) -> "Stream":
+        """In the units of these rows."""
+        weights = model.weights / rows.weight_unit
+        inertias = model.inertias / (rows.weight_unit * rows.objective.inertia_per_cost)
+        means = rows.objective.means(model.centers, inertias / np.where(weights > 0, weights, 1))
+        return cls(means, RunningCounts(model.sizes, weights, inertias))
 
-def mini_batches(
-    rows: LocalData,
-    stream: Stream,
-    schedule: Schedule,
-    rng: np.random.Generator,
-    on_step: Callable[[int, int], None] | None = None,
-) -> tuple[Stream, int, bool]:
-    """Take in random batches. Returns also their number, and whether a stopping rule ended them."""
-    size = min(schedule.batch_size, rows.n)
-    most, draw = schedule.max_iter * rows.n // size, _batches(rows, size, rng)
-    stalled = _Stall(min(1, 2 * size / (rows.n + 1)), schedule.max_no_improvement)
-    running, intake = rows.running_means(stream.means, stream.intake.weights), stream.intake
-    steps, converged, review_at = 0, False, -(-10 * len(stream.means) // size)
-    while steps < most and not converged:
-        if steps == review_at:
-            review_at *= 2
-            if _starved(intake, schedule.reassignment_ratio).any():
-                means, intake = reassigned(rows, Stream(running.means(), intake), schedule, rng)
-                running = rows.running_means(means, intake.weights)
-        steps += 1
-        before = Stream(running.means(), intake).centers(rows) if schedule.tol else None
-        batch = running.absorb(*draw())
-        intake = intake.plus(batch)
-        converged = steps > 1 and stalled(batch.inertias.sum())  # the first batch scores only the start
-        if before is not None:
-            shifts = squared_shifts(Stream(running.means(), intake).centers(rows), before)
-            converged |= bool((intake.weights * shifts <= schedule.tol * intake.inertias).all())
-        if on_step:
-            on_step(steps, most)
-    return Stream(running.means(), intake), steps, converged
+    def run(self, rows: LocalData) -> Run:
+        stats = ClusterStats(self.means, *self.counts)
+        return Run(rows.objective.project(self.means), stats, FixedPartition(None), converged=False)
 
 
-def one_batch(rows: LocalData, stream: Stream, schedule: Schedule, rng: np.random.Generator) -> Stream:
-    """Take in all the rows as one batch."""
-    running = rows.running_means(stream.means, stream.intake.weights)
-    intake = stream.intake.plus(running.absorb(*_batches(rows, rows.n, rng)()))
-    stream = Stream(running.means(), intake)
-    due = intake.sizes.sum() >= 10 * len(intake.sizes) and _starved(intake, schedule.reassignment_ratio).any()
-    return reassigned(rows, stream, schedule, rng) if due else stream
+@dataclass(frozen=True)
+class MiniBatch(Lloyd[LocalData]):
+    """Short fits on a sample compete, and the best one goes on by batches. `max_iter` counts passes."""
+
+    batch_size: int = 1024
+    init_size: int | None = None
+    max_no_improvement: int | None = 10
+    reassignment_ratio: float = 0.01
+    compute_labels: bool = True
+
+    name = "minibatch"
+    support = Support(
+        "MiniBatchKMeans",
+        (Need.LOCAL, Need.MEANS),
+        (Need.WHOLE_FITS,),
+        "Use KMeans, with max_samples for speed.",
+    )
+    restarts, is_seeded = 3, True
+
+    def training_rows(self, rows: LocalData, k: int, start: Start, rng: np.random.Generator) -> LocalData:
+        return rows.sample(self._start_size(k), rng) if start.given is None else rows
+
+    def solve(
+        self,
+        rows: LocalData,
+        k: int,
+        start: Start,
+        rng: np.random.Generator,
+        refining: np.random.Generator | None,
+    ) -> Run:
+        if start.given is not None:
+            return Stream.at(rows.objective.project(start.given)).run(rows)
+        brief: Lloyd = Lloyd(5 * _care(rows), 1e-3, effort=_care(rows) / 4)
+        return brief.solve(rows, k, start, rng, rng)  # whatever the start, since batches cannot refine
+
+    def extend(self, rows: LocalData, training: LocalData, run: Run, rng: np.random.Generator) -> Run:
+        stats, share = run.stats, training.n / rows.n  # the sample weighs as much as all rows
+        counts = RunningCounts(stats.sizes, stats.weights * share, stats.inertias * share)
+        means, steps, converged = self._batches(rows, Stream(stats.centroids, counts), rng)
+        if self.compute_labels:  # that gives the means for nothing, and a step to them removes the noise
+            run = lloyd(rows, means, _care(rows), 0)
+        else:
+            sample = rows.sample(self._start_size(len(means)), rng)
+            run = lloyd(sample, means, 0, 0)
+            stats = run.stats._replace(sizes=run.stats.sizes * rows.n // sample.n, tied=False)
+            run = run._replace(stats=stats, partition=FixedPartition(None))
+        passes = -(-steps * min(self.batch_size, rows.n) // rows.n)
+        return run._replace(n_iter=passes, converged=converged, n_steps=steps)
+
+    def one_batch(self, rows: LocalData, stream: Stream, rng: np.random.Generator) -> Run:
+        """Take in all the rows as one batch."""
+        rows.check_values()
+        running = rows.running_means(stream.means, stream.counts.weights)
+        counts = stream.counts.plus(running.absorb(np.arange(rows.n), rows.every_weight()))
+        stream = Stream(running.means(), counts)
+        if counts.sizes.sum() >= _ROWS_TO_JUDGE * len(counts.sizes) and self._starved(counts).any():
+            stream = self._reassigned(rows, stream, rng)
+        return stream.run(rows)
+
+    def _start_size(self, k: int) -> int:
+        given = self.init_size
+        return max(3 * self.batch_size, 16 * k) if given is None or given < k else given
+
+    def _batches(
+        self, rows: LocalData, stream: Stream, rng: np.random.Generator
+    ) -> tuple[np.ndarray, int, bool]:
+        """Take in random batches. Returns the means, the batches, and whether a stopping rule ended them."""
+        size, project = min(self.batch_size, rows.n), rows.objective.project
+        most, draw = self.max_iter * rows.n // size, _drawer(rows, size, rng)
+        stalled = _Stall(min(1, 2 * size / (rows.n + 1)), self.max_no_improvement)
+        running, counts = rows.running_means(stream.means, stream.counts.weights), stream.counts
+        steps, converged, review_at = 0, False, -(-_ROWS_TO_JUDGE * len(stream.means) // size)
+        while steps < most and not converged:
+            if steps == review_at:
+                review_at *= 2
+                if self._starved(counts).any():
+                    means, counts = self._reassigned(rows, Stream(running.means(), counts), rng)
+                    running = rows.running_means(means, counts.weights)
+            steps += 1
+            before = project(running.means()) if self.tol else None
+            batch = running.absorb(*draw())
+            counts = counts.plus(batch)
+            converged = steps > 1 and stalled(batch.inertias.sum())  # the first batch scores only the start
+            if before is not None:
+                shifts = squared_shifts(project(running.means()), before)
+                converged |= bool((counts.weights * shifts <= self.tol * counts.inertias).all())
+            self.progress("batches", steps, most)
+        return running.means(), steps, converged
+
+    def _starved(self, counts: RunningCounts) -> np.ndarray:
+        return counts.weights < self.reassignment_ratio * counts.weights.max()
+
+    def _reassigned(self, rows: LocalData, stream: Stream, rng: np.random.Generator) -> Stream:
+        """Starved centres go to share the clusters of the worst-served rows.
+
+        One stays if its rows would cost much more elsewhere: it is small, but far.
+        """
+        means, counts, centers = stream.means.copy(), stream.counts, rows.objective.project(stream.means)
+        starved, fed = np.flatnonzero(self._starved(counts)), np.flatnonzero(~self._starved(counts))
+        if not len(fed) or not len(rows.counted()):
+            return stream
+        neighbours, apart = DenseData(centers[starved], threads=rows.threads).measure(centers[fed])
+        idle = starved[counts.weights[starved] * apart <= counts.inertias.mean() / 4]
+        if not len(idle):
+            return stream
+        batch = rows.sample(self.batch_size, rng)
+        labels, costs = batch.measure(centers)
+        picked = least(race_keys(batch.weighted(costs * np.isin(labels, fed)), rng), len(idle))
+        idle, hosts = idle[: len(picked)], labels[picked]
+        means[idle] = means[hosts] + _NUDGE * (batch.take(picked) - means[hosts])
+        # Their counts pass to their neighbours, and they take over a share of their hosts' counts.
+        heirs = fed[neighbours[np.isin(starved, idle)]]
+        shares = counts.weights[fed].min() / counts.weights[hosts] / (1 + np.bincount(hosts)[hosts])
+        counts = RunningCounts(*(column.copy() for column in counts))
+        for column in counts:
+            np.add.at(column, heirs, column[idle])
+            column[idle] = (
+                np.floor(column[hosts] * shares) if column is counts.sizes else column[hosts] * shares
+            )
+            np.subtract.at(column, hosts, column[idle])
+        return Stream(means, counts)
 
 
-def _batches(
+def _care(rows: LocalData) -> int:
+    return 1 if rows.width > _WIDE else 2
+
+
+def _drawer(
     rows: LocalData, size: int, rng: np.random.Generator
 ) -> Callable[[], tuple[np.ndarray, np.ndarray]]:
     """A function that gives the indices and weights of the next batch. Rows are drawn by weight."""
     if size == rows.n:
-        return lambda: (np.arange(size), np.ones(size) if rows.weights is None else rows.weights)
+        return lambda: (np.arange(size), rows.every_weight())
     if rows.weights is None:
         return lambda: (np.sort(rng.integers(rows.n, size=size)), np.ones(size))
-    ladder = rows.weights.cumsum()
-    weights = np.full(size, ladder[-1] / rows.n)
-    return lambda: (ladder.searchsorted(np.sort(1 - rng.random(size)) * ladder[-1]), weights)
+    cumulative = rows.weights.cumsum()
+    weights = np.full(size, cumulative[-1] / rows.n)
+    return lambda: (cumulative.searchsorted(np.sort(1 - rng.random(size)) * cumulative[-1]), weights)
 
 
 class _Stall:
@@ -99,41 +201,6 @@ class _Stall:
     def __call__(self, inertia: float) -> bool:
         first = self.smoothed == np.inf
         self.smoothed = inertia if first else self.smoothed + self.smoothing * (inertia - self.smoothed)
-        self.since = 0 if self.smoothed < self.least * (1 - _NOTHING * self.smoothing) else self.since + 1
-        self.least = min(self.least, self.smoothed)
+        improved = self.smoothed < self.least * (1 - _NO_IMPROVEMENT * self.smoothing)
+        self.since, self.least = 0 if improved else self.since + 1, min(self.least, self.smoothed)
         return self.patience is not None and self.since >= self.patience
-
-
-def _starved(intake: RunningCounts, ratio: float) -> np.ndarray:
-    return intake.weights < ratio * intake.weights.max()
-
-
-def reassigned(rows: LocalData, stream: Stream, schedule: Schedule, rng: np.random.Generator) -> Stream:
-    """Starved centres go to share the clusters of the worst-served rows.
-
-    One stays if its rows would cost more elsewhere than an average cluster does: it is small, but far.
-    """
-    means, intake, centers = stream.means.copy(), stream.intake, stream.centers(rows)
-    k, starved = len(means), np.flatnonzero(_starved(intake, schedule.reassignment_ratio))
-    fed = np.setdiff1d(np.arange(k), starved)
-    if not len(fed) or (rows.weights is not None and not rows.weights.any()):
-        return stream
-    neighbours, apart = DenseData(centers[starved], threads=rows.threads).measure(centers[fed])
-    idle = starved[intake.weights[starved] * apart <= intake.inertias.mean() / 4]
-    if not len(idle):
-        return stream
-    batch = rows.sample(schedule.batch_size, rng)
-    labels, squared = batch.measure(centers)
-    costs = squared * np.isin(labels, fed) * (1 if batch.weights is None else batch.weights)
-    picked = least(race_keys(costs, rng), len(idle))
-    idle, hosts = idle[: len(picked)], labels[picked]
-    means[idle] = means[hosts] + _NUDGE * (batch.take(picked) - means[hosts])
-    # What they had won passes to their neighbours, and they take over a part of their hosts' past.
-    heirs = fed[neighbours[np.isin(starved, idle)]]
-    shares = intake.weights[fed].min() / intake.weights[hosts] / (1 + np.bincount(hosts)[hosts])
-    intake = RunningCounts(*(column.copy() for column in intake))
-    for column in intake:
-        np.add.at(column, heirs, column[idle])
-        column[idle] = np.floor(column[hosts] * shares) if column is intake.sizes else column[hosts] * shares
-        np.subtract.at(column, hosts, column[idle])
-    return Stream(means, intake)

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentroid.data import sampling
-from kentroid.data.base import ClusterStats, FarRows
-from kentroid.data.dask.parts import as_matrix
-from kentroid.data.local import LocalData
-from kentroid.data.sources import local_data, weights_of_block
+from kentroid.data.base import FarRows
+from kentroid.data.checks import checked_weights, in_unit
+from kentroid.data.in_memory import local_data
+from kentroid.data.matrix import as_matrix
 from kentroid.kernels.threads import Threads
+from kentroid.objectives.base import Objective
+from kentroid.objectives.stats import ClusterStats
 
 
 class Step(NamedTuple):
@@ -36,15 +38,15 @@ class _State(NamedTuple):
     token: str
     number: int
     partition: Any
-    tally: Any
+    stats: Any
 
 
 class Block:
     """Methods for `MapReduce.reduce` take `first`, the index of the block's first row among all."""
 
-    def __init__(self, part: Any, weights: Any, dtype: np.dtype, metric: str, n_jobs: int) -> None:
-        X = as_matrix(part, dtype)
-        self.rows: LocalData = local_data(X, weights_of_block(weights, X.shape[0]), metric, Threads(n_jobs))
+    def __init__(self, part: Any, weights: Any, objective: Objective, n_jobs: int) -> None:
+        X = as_matrix(part)
+        self.rows = local_data(X, checked_weights(weights, X.shape[0]), objective, Threads(n_jobs))
         self.cache: dict[str, _State] = {}
         self.measured: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
 
@@ -56,20 +58,30 @@ class Block:
         X = self.rows.X
         return X.nbytes if isinstance(X, np.ndarray) else X.data.nbytes + X.indices.nbytes
 
-    def survey(self) -> tuple[int, int, float | None]:
-        """The rows, the stored values, and the largest weight if there are weights."""
+    def in_unit(self, unit: float) -> "Block":
         rows = self.rows
-        return rows.n, rows.X.size, None if rows.weights is None else rows.weights.max(initial=0)
+        return Block(rows.X, in_unit(rows.every_weight(), unit), rows.objective, rows.threads.n_jobs or 1)
 
-    def problem(self, first: int) -> str:
+    def outline(self) -> tuple[int, int, int, float | None]:
+        """The rows, the stored values, their bytes, and the largest weight if there are weights."""
+        rows = self.rows
+        return (
+            rows.n,
+            rows.X.size,
+            self.__sizeof__(),
+            None if rows.weights is None else rows.weights.max(initial=0),
+        )
+
+    def problem(self, first: int) -> tuple[str, bool, bool]:
+        """The message for a bad value, whether all values are tiny, and whether any is not zero."""
         try:
             self.rows.check_values(first)
         except ValueError as error:
-            return str(error)
-        return ""
+            return str(error), False, True
+        return "", self.rows.is_tiny(), self.rows.first_beyond(0.0) < self.rows.n
 
     def weights(self) -> np.ndarray:
-        return np.ones(self.rows.n) if self.rows.weights is None else self.rows.weights
+        return self.rows.every_weight()
 
     def selected(self, indices: np.ndarray) -> Any:
         return self.rows.selected(indices)
@@ -77,24 +89,24 @@ class Block:
     def draw(self, first: int, count: int, seed: int) -> sampling.PrioritySample:
         return sampling.entries_for_draw(self.weights(), count, np.random.default_rng([seed, first]), first)
 
-    def rough_totals(self, first: int, centers: np.ndarray) -> np.ndarray:
+    def cluster_totals(self, first: int, centers: np.ndarray) -> np.ndarray:
         measured = self.rows.measure(centers)
         self.measured = {centers.tobytes(): measured}  # `enter` comes next
-        return sampling.rough_totals(*measured, self.rows.weights, len(centers))
+        return sampling.cluster_totals(*measured, self.rows.weights, len(centers))
 
     def enter(self, first: int, size: int, seed: int, guide: Any) -> sampling.PrioritySample:
         """The `guide` is rough centres with their totals, or else the largest weight."""
         rows, rng = self.rows, np.random.default_rng([seed, first])
         if isinstance(guide, tuple):
             centers, totals = guide
-            guide = sampling.Rough(
+            guide = sampling.Sensitivities(
                 *self.measured.pop(centers.tobytes(), None) or rows.measure(centers), totals
             )
         return sampling.entries_for_sample(rows.n, rows.weights, guide, size, rng, first)
 
-    def tally(self, first: int, request: Request) -> ClusterStats | None:
+    def stats(self, first: int, request: Request) -> ClusterStats | None:
         state = self._advanced(first, request)
-        return state.tally if state else None
+        return state.stats if state else None
 
     def farthest(self, first: int, request: Request, count: int) -> FarRows | None:
         if not (state := self._advanced(first, request)):
@@ -110,7 +122,7 @@ class Block:
             if not request.steps[0].afresh:
                 return None
             state = _State(request.token, 0, self.rows.partition(request.k, request.once), None)
-        _, done, partition, tally = state
+        _, done, partition, stats = state
         for number, centers, afresh, transfer in request.steps:
             if number <= done:
                 continue
@@ -120,11 +132,11 @@ class Block:
                 self.cache["state"] = state
                 return None
             if transfer is None:
-                tally = partition.assign(centers)
+                stats = partition.assign(centers)
             else:
                 indices, labels = transfer
                 own = (indices >= first) & (indices < first + self.rows.n)
-                tally = partition.transfer(indices[own] - first, labels[own])
+                stats = partition.transfer(indices[own] - first, labels[own])
             done = number
-        self.cache["state"] = state = _State(request.token, done, partition, tally)
+        self.cache["state"] = state = _State(request.token, done, partition, stats)
         return state

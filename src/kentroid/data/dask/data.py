@@ -7,126 +7,123 @@ from typing import Any
 import dask
 import numpy as np
 
+from kentroid.data.base import Data
+from kentroid.data.checks import NO_DIRECTION, NO_WEIGHT, TOO_SMALL, weight_unit
 from kentroid.data.dask.block import Block
 from kentroid.data.dask.map_reduce import MapReduce
 from kentroid.data.dask.partition import DaskPartition
-from kentroid.data.dask.parts import Parts, as_matrix, joined, stacked, tasks
-from kentroid.data.local import NO_DIRECTION, LocalData
+from kentroid.data.dask.parts import Parts, joined, stacked, tasks
+from kentroid.data.in_memory import local_data
+from kentroid.data.local import LocalData
+from kentroid.data.matrix import as_matrix
 from kentroid.data.sampling import PrioritySample
-from kentroid.data.sources import NO_WEIGHT, local_data
 from kentroid.kernels.threads import Threads
+from kentroid.objectives.base import Objective
+from kentroid.support import Need, Support
 
 
-class DaskData:
-    """See `Rows`. The first use computes the blocks, which Dask holds for as long as this lives.
+class DaskData(Data):
+    """The first use computes the blocks, which Dask holds for as long as this lives.
 
     `n_jobs` is the threads of each task. By default Dask's own are the only ones.
     """
 
-    def __init__(
-        self, parts: Parts, d: int, dtype: np.dtype, weights: Any, metric: str, n_jobs: int | None
-    ) -> None:
-        self.d, self.dtype, self.metric, self.threads = d, dtype, metric, Threads(n_jobs)
-        self.n_jobs, self.weighted = n_jobs or 1, weights is not None
-        self._source = parts, weights
+    storage = Support("a Dask collection", lacks=(Need.LOCAL, Need.DENSE))
+
+    def __init__(self, parts: Parts, d: int, weights: Any, objective: Objective, n_jobs: int | None) -> None:
+        self.parts, self.d, self.objective, self.threads = parts, d, objective, Threads(n_jobs)
+        self.n_jobs, self.given_weights = n_jobs or 1, weights
 
     def __getattr__(self, name: str) -> Any:
         """So an option that Dask cannot serve is refused before any work."""
-        if name not in ("parts", "n", "width", "blocks", "firsts", "crew", "uniform", "heaviest"):
+        if name not in ("n", "width", "blocks", "firsts", "workers", "weights", "heaviest"):
             raise AttributeError(name)
-        self._load(*self._source)
+        self._load()
         return vars(self)[name]
 
-    def _load(self, parts: Parts, weights: Any) -> None:
-        d, dtype = self.d, self.dtype
-        make = partial(Block, dtype=dtype, metric=self.metric, n_jobs=self.n_jobs)
-        blocks = dask.persist(*tasks("block", make, parts.blocks, parts.weights(weights)))
-        lengths, sizes, heaviest = zip(*dask.compute(*tasks("survey", Block.survey, blocks)), strict=True)
-        self.parts, self.n = parts._replace(lengths=lengths), sum(lengths)
-        if not self.n:
-            raise ValueError(
-                f"Found a Dask collection with 0 rows (shape=(0, {d})), so there is nothing to fit."
-            )
-        self.width = max(1, sum(sizes) // self.n)
-        filled = np.flatnonzero(lengths)
-        self.blocks, self.firsts = [blocks[at] for at in filled], np.cumsum([0, *lengths])[filled]
-        firsts = self.firsts.tolist()
-        self.crew = MapReduce(
-            dict(zip(firsts, self.blocks, strict=True)), [sizes[at] * dtype.itemsize for at in filled]
+    def _load(self) -> None:
+        make = partial(Block, objective=self.objective, n_jobs=self.n_jobs)
+        blocks = dask.persist(
+            *tasks("block", make, self.parts.blocks, self.parts.weights(self.given_weights))
         )
-        self.uniform = all(weight is None for weight in heaviest)
+        outlines = dask.compute(*tasks("outline", Block.outline, blocks))
+        lengths, values, sizes, heaviest = zip(*outlines, strict=True)
+        self.parts, self.n = self.parts._replace(lengths=lengths), sum(lengths)
+        if not self.n:
+            raise ValueError(f"Found a Dask collection with 0 rows (shape=(0, {self.d})): nothing to fit.")
+        self.width, filled = max(1, sum(values) // self.n), np.flatnonzero(lengths)
+        self.blocks, self.firsts = [blocks[at] for at in filled], np.cumsum([0, *lengths])[filled]
         self.heaviest = max(1.0 if heaviest[at] is None else heaviest[at] for at in filled)
+        if (unit := weight_unit(self.heaviest)) != 1:
+            self.blocks = list(dask.persist(*tasks("unit", partial(Block.in_unit, unit=unit), self.blocks)))
+            self.weight_unit, self.heaviest = unit, self.heaviest / unit
+        by_first = dict(zip(self.firsts.tolist(), self.blocks, strict=True))
+        self.workers, self.weights = MapReduce(by_first, [sizes[at] for at in filled]), None
+        if any(weight is not None for weight in heaviest):
+            self.weights = joined(
+                tasks("weights", Block.weights, self.blocks), filter(None, lengths), (), float
+            )
 
     def check(self) -> None:
-        if problem := self.crew.reduce(Block.problem, _first_problem):
-            raise ValueError(problem)
+        problem, is_tiny, has_values = self.workers.reduce(Block.problem, _first_problem)
+        if problem or (is_tiny and has_values):
+            raise ValueError(problem or TOO_SMALL)
         if not self.heaviest:
-            raise ValueError(NO_DIRECTION if self.metric == "cosine" and not self.weighted else NO_WEIGHT)
-
-    @property
-    def weights(self) -> Any:
-        """A lazy array, or None if all are one."""
-        if self.uniform:
-            return None
-        return joined(
-            tasks("weights", Block.weights, self.blocks), filter(None, self.parts.lengths), (), float
-        )
+            raise ValueError(NO_DIRECTION if self.given_weights is None else NO_WEIGHT)
 
     def partition(self, k: int, once: bool = False) -> DaskPartition:
-        return DaskPartition(self, k, once)
+        return DaskPartition(self.workers, self.nearest, k, once)
 
     def nearest(self, centers: np.ndarray, renumbering: np.ndarray | None = None) -> Any:
         """Lazy, and from the caller's collection, so that a fitted model holds no memory on the workers."""
-        label = partial(_nearest, centers.copy(), renumbering, self.dtype, self.metric, self.n_jobs)
-        return self.parts.map(label, (), np.int32)
+        return self.parts.map(
+            partial(_nearest, centers, renumbering, self.objective, self.n_jobs), (), np.int32
+        )
 
     def take(self, indices: np.ndarray) -> np.ndarray:
         distinct, places = np.unique(indices, return_inverse=True)
-        return self._gathered(distinct, None).take(places)
+        return self.subset(distinct, None).take(places)
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        if self.uniform:
+        if self.weights is None:
             return rng.choice(self.n, min(count, self.n), replace=False)
-        return self._lottery(Block.draw, count, rng).in_order(count)
+        return self._entries(Block.draw, count, rng).in_order(count)
 
-    def sample(self, size: int, rng: np.random.Generator, around: np.ndarray | None = None) -> LocalData:
-        if size >= self.n:
-            return self._gathered(np.arange(self.n), None if self.uniform else self.weights.compute())
-        if around is None and self.uniform:
-            return self._gathered(np.sort(self.draw(size, rng)), np.full(size, self.n / size))
+    def in_memory(self) -> LocalData:
+        return self.subset(np.arange(self.n), None if self.weights is None else self.weights.compute())
+
+    def _priority_sample(
+        self, size: int, rng: np.random.Generator, around: np.ndarray | None
+    ) -> PrioritySample:
         guide: Any = self.heaviest
         if around is not None:
-            guide = around, self.crew.reduce(Block.rough_totals, sum, around, size=around.nbytes)
-        return self._gathered(*self._lottery(Block.enter, size, rng, guide).winners(size))
+            guide = around, self.workers.reduce(Block.cluster_totals, sum, around, size=around.nbytes)
+        return self._entries(Block.enter, size, rng, guide)
 
-    def _lottery(
+    def _entries(
         self, method: Callable[..., Any], size: int, rng: np.random.Generator, *more: Any
     ) -> PrioritySample:
-        return self.crew.reduce(
-            method,
-            partial(PrioritySample.merged, size=size),
-            size,
-            int(rng.integers(1 << 62)),
-            *more,
-            size=32 * size,
-        )
+        merge, seed = partial(PrioritySample.merged, size=size), int(rng.integers(1 << 62))
+        return self.workers.reduce(method, merge, size, seed, *more, size=32 * size)
 
-    def _gathered(self, indices: np.ndarray, weights: np.ndarray | None) -> LocalData:
-        """The rows at these rising indices."""
+    def subset(self, indices: np.ndarray, weights: np.ndarray | None) -> LocalData:
         groups = np.split(indices, indices.searchsorted(self.firsts[1:]))
         held = [at for at, group in enumerate(groups) if len(group)]
         blocks, places = [self.blocks[at] for at in held], [groups[at] - self.firsts[at] for at in held]
         pieces = tasks("select", Block.selected, blocks, places)
-        return local_data(stacked(dask.compute(*pieces)), weights, self.metric, self.threads)
+        rows = local_data(stacked(dask.compute(*pieces)), weights, self.objective, self.threads)
+        rows.weight_unit = self.weight_unit
+        return rows
 
 
-def _first_problem(problems: Sequence[str]) -> str:
-    return next(filter(None, problems), "")
+def _first_problem(answers: Sequence[tuple[str, bool, bool]]) -> tuple[str, bool, bool]:
+    problems, tiny, has_values = zip(*answers, strict=True)
+    return next(filter(None, problems), ""), all(tiny), any(has_values)
 
 
 def _nearest(
-    centers: np.ndarray, renumbering: np.ndarray | None, dtype: np.dtype, metric: str, n_jobs: int, part: Any
+    centers: np.ndarray, renumbering: np.ndarray | None, objective: Objective, n_jobs: int, part: Any
 ) -> np.ndarray:
-    rows = local_data(as_matrix(part, dtype), None, metric, Threads(n_jobs))
+    rows = local_data(as_matrix(part), None, objective, Threads(n_jobs))
     labels = rows.nearest(centers)
     return labels if renumbering is None else rows.for_zero_rows(renumbering[labels], 0)

@@ -1,32 +1,28 @@
 """Rows on Dask divided among centres. Only centres and per-cluster sums travel."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from kentroid.data.base import ClusterStats, FarRows
+from kentroid.data.base import FarRows, Partition
 from kentroid.data.dask.block import Block, Request, Step
-from kentroid.data.tallies import merged
-
-if TYPE_CHECKING:
-    from kentroid.data.dask.data import DaskData
+from kentroid.data.dask.map_reduce import MapReduce
+from kentroid.objectives.stats import ClusterStats, merged
 
 LONGEST_REPLAY = 32
 """After so many steps the rows are counted afresh, so that a lost block need not go back further."""
 
 
-class DaskPartition:
-    """See `Partition`, and `rows.dask_block` for the workers' side."""
+class DaskPartition(Partition):
+    """See `data.dask.block` for the workers' side."""
 
     centers: np.ndarray
 
-    def __init__(self, rows: DaskData, k: int, once: bool) -> None:
-        self.rows, self.request = rows, Request(uuid.uuid4().hex, k, once, ())
+    def __init__(self, workers: MapReduce, nearest: Callable[..., Any], k: int, once: bool) -> None:
+        self.workers, self.nearest, self.request = workers, nearest, Request(uuid.uuid4().hex, k, once, ())
         self.steps: list[Step] = []  # since the last fresh count
         self.count = self.sent = 0
 
@@ -36,20 +32,17 @@ class DaskPartition:
             self._add(centers=self.centers, afresh=True)
         self.centers = centers
         self._add(centers=centers, afresh=not self.steps)
-        return self._ask(Block.tally, partial(merged, centers=centers))
+        return self._ask(Block.stats, partial(merged, centers=centers))
 
     def transfer(self, indices: np.ndarray, labels: np.ndarray) -> ClusterStats:
         self._add(transfer=(indices, labels))
-        return self._ask(Block.tally, partial(merged, centers=self.centers))
+        return self._ask(Block.stats, partial(merged, centers=self.centers))
 
     def farthest(self, count: int) -> FarRows:
         return self._ask(Block.farthest, partial(_farthest_of, count=count), count)
 
-    def close(self) -> None:
-        self.steps = []
-
     def labels(self, renumbering: np.ndarray | None = None) -> Any:
-        return self.rows.nearest(self.centers, renumbering)
+        return self.nearest(self.centers, renumbering)
 
     def _add(self, **step: Any) -> None:
         self.count += 1
@@ -62,7 +55,7 @@ class DaskPartition:
         for steps in (news, self.steps):
             request = self.request._replace(steps=tuple(steps))
             size = self.centers.nbytes
-            answer = self.rows.crew.reduce(method, partial(_if_all, merge), request, *arguments, size=size)
+            answer = self.workers.reduce(method, partial(_if_all, merge), request, *arguments, size=size)
             if answer is not None:
                 break
         return answer
@@ -74,5 +67,5 @@ def _if_all(merge: Callable[[Sequence[Any]], Any], answers: Sequence[Any]) -> An
 
 def _farthest_of(groups: Sequence[FarRows], count: int) -> FarRows:
     joined = FarRows(*map(np.concatenate, zip(*groups, strict=True)))
-    order = np.argsort(-joined.squared, kind="stable")[:count]
+    order = np.argsort(-joined.costs, kind="stable")[:count]
     return FarRows(*(column[order] for column in joined))

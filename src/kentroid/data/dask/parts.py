@@ -1,5 +1,6 @@
 """A Dask array or data frame as a list of lazy blocks of whole rows."""
 
+import copy
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ import dask
 import dask.array as da
 import numpy as np
 
-from kentroid.data.sources import checked_weights, is_dask, is_sparse
+from kentroid.data.checks import checked_weights
+from kentroid.data.matrix import is_dask, is_sparse
 
 
 class Parts(NamedTuple):
@@ -19,9 +21,16 @@ class Parts(NamedTuple):
 
     def map(self, function: Callable[[Any], np.ndarray], columns: tuple[int, ...], dtype: Any) -> Any:
         """A lazy array of the function's results, which have a row for each row."""
-        shared = dask.delayed(_Applied(function, columns, dtype), traverse=False)
+        # A copy, so that later edits of a model do not reach it.
+        shared = dask.delayed(_Applied(copy.deepcopy(function), columns, dtype), traverse=False)
         results = tasks("apply", _Applied.on, repeat(shared), self.blocks, count())
         return joined(results, self.lengths, columns, dtype)
+
+    def sum(self, function: Callable[[Any, Any], float], weights: Any) -> float:
+        shared = repeat(dask.delayed(_Applied(function, (), float), traverse=False))
+        return float(
+            sum(dask.compute(*tasks("sum", _Applied.total, shared, self.blocks, self.weights(weights))))
+        )
 
     def weights(self, weights: Any) -> list[Any]:
         """`sample_weight`, cut like the rows. Each block checks its own when it is computed."""
@@ -45,7 +54,7 @@ class Parts(NamedTuple):
 
 @dataclass
 class _Applied:
-    function: Callable[[Any], np.ndarray]
+    function: Callable[..., Any]
     columns: tuple[int, ...]
     dtype: Any
 
@@ -56,6 +65,10 @@ class _Applied:
             return np.asarray(self.function(block), self.dtype)
         except ValueError as error:
             raise ValueError(f"In partition {number}: {error}") from None
+
+    def total(self, block: Any, weights: Any) -> float:
+        weights = checked_weights(weights, block.shape[0])
+        return self.function(block, weights) if block.shape[0] and (weights is None or weights.any()) else 0.0
 
 
 def tasks(name: str, function: Any, *columns: Iterable[Any]) -> list[Any]:
@@ -77,19 +90,21 @@ def parts_of(X: Any) -> Parts:
     return Parts(list(X.to_delayed(optimize_graph=False)[:, 0]), X.chunks[0])
 
 
-def common_dtype(X: Any) -> np.dtype:
-    """The NumPy dtype that holds every column."""
-    named = {"X": X.dtype} if isinstance(X, da.Array) else dict(X.dtypes)
-    for name, dtype in named.items():
+def numeric_parts(X: Any) -> Parts:
+    for name, dtype in _declared_dtypes(X).items():
         if dtype.kind not in "biuf":
             raise ValueError(f"Only numbers can be clustered, but {name!r} has the dtype {dtype}.")
-    return np.result_type(*(dtype if isinstance(dtype, np.dtype) else float for dtype in named.values()))
+    return parts_of(X)
 
 
-def as_matrix(block: Any, dtype: np.dtype) -> Any:
-    if hasattr(block, "to_numpy"):
-        return block.to_numpy(dtype, na_value=np.nan) if dtype.kind == "f" else block.to_numpy(dtype)
-    return block if is_sparse(block) else np.asarray(block)
+def common_dtype(X: Any) -> np.dtype:
+    """The dtype that would hold every column. It is only declared: a join can leave floats in integers."""
+    dtypes = _declared_dtypes(X).values()
+    return np.result_type(*(t if isinstance(t, np.dtype) and t.kind in "biuf" else float for t in dtypes))
+
+
+def _declared_dtypes(X: Any) -> dict[str, Any]:
+    return {"X": X.dtype} if isinstance(X, da.Array) else dict(X.dtypes)
 
 
 def joined(blocks: Iterable[Any], lengths: Iterable[float], columns: tuple[int, ...], dtype: Any) -> Any:

@@ -36,8 +36,14 @@ _DOUBLE = ir.DoubleType()
 _PREFETCHED = 512  # bytes of a row; the CPU's own prefetcher takes over after the first few cache lines
 
 
+class _Address(int):
+    """It keeps its arrays alive, since after Ctrl-C a thread may read them after the caller is gone."""
+
+    arrays: tuple[np.ndarray, np.ndarray | None]
+
+
 class Dense(NamedTuple):
-    """A C-contiguous matrix. Whoever makes one keeps its arrays alive."""
+    """A C-contiguous matrix. A `block` is valid for as long as the whole is held."""
 
     address: int
     dtype: int  # an index into DTYPES
@@ -52,7 +58,9 @@ class Dense(NamedTuple):
 
 def describe(X: np.ndarray, factors: np.ndarray | None = None) -> Dense:
     n, d = X.shape
-    return Dense(X.ctypes.data, DTYPES.index(X.dtype), n, d, 0 if factors is None else factors.ctypes.data)
+    address = _Address(X.ctypes.data)
+    address.arrays = X, factors
+    return Dense(address, DTYPES.index(X.dtype), n, d, 0 if factors is None else factors.ctypes.data)
 
 
 def _emit_half_to_float(builder: Any, halves: Any) -> Any:

@@ -122,7 +122,7 @@ def scaling_around(points: np.ndarray) -> Scaling:
     origin, origin32 = np.empty(points.shape[1]), np.empty(points.shape[1], float32)
     spread = _locate(points, origin, np.zeros(len(points)))
     # The cap keeps TINY above the distances that underflow in float64, where they count as ties.
-    scale = 2.0 ** min(-(math.frexp(spread)[1] // 2), 400) if spread < math.inf else 1.0
+    scale = 2.0 ** min(-(math.frexp(spread)[1] // 2), 470) if spread < math.inf else 1.0
     return (
         Scaling(origin, scale, origin32) if _round_origin(origin, scale, origin32) else Scaling(origin, scale)
     )

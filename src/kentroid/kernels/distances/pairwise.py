@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentroid.kernels.data.dense import Dense, read_one
-from kentroid.kernels.data.scaling import Scaling, scale_rows, scaling_around
+from kentroid.kernels.data.scaling import ROUNDOFF, Scaling, scale_rows, scaling_around
 from kentroid.kernels.jit import Array1D, Array2D, Array3D, Real, kernel, routine
 from kentroid.kernels.simd.tile import (
     HEIGHT,
@@ -31,6 +31,11 @@ _manhattan_tile = make_tile(absolute_difference, HEIGHT)
 _ARANGE = np.arange(STRIP, dtype=np.uint32)
 _PIECE = 2048  # rows laid out as panels at once, so that there is no second copy of them all
 EDGE = 1e15  # scaled values are clipped here, so that sums of their squares stay finite in float32
+
+
+def precisions(metric: str) -> tuple[type, ...]:
+    """The dtypes worth trying, the quickest first. Precomputed distances are only looked up."""
+    return (np.float64,) if metric == "precomputed" else (np.float32, np.float64)
 
 
 class Space(NamedTuple):
@@ -100,6 +105,24 @@ class Pairwise:
         out = np.empty((len(bounds) - 1, len(panels) * WIDTH))
         _fill_sums(self.space, points, weights, bounds, panels, self.strip(), out)
         return out * self.unit
+
+    def rounding(self, points: np.ndarray) -> np.ndarray:
+        """How far the copy of each row may lie from the row, as a length."""
+        if self.dtype == np.float64:
+            return np.zeros(len(points))
+        if self.space.metric == MANHATTAN:
+            return ROUNDOFF * np.abs(points).sum(axis=1)
+        return ROUNDOFF * np.sqrt(np.einsum("ij,ij->i", points, points))
+
+    def is_accurate(self, points: np.ndarray, distances: np.ndarray, tolerance: float) -> np.ndarray:
+        """Whether each row's `rounding` is within a share of these true distances."""
+        rounding, lengths = self.rounding(points), distances / self.unit
+        if self.space.metric == COSINE:
+            lengths = np.sqrt(lengths / 2)
+        in_range = (rounding.max() < ROUNDOFF * EDGE / 10) & (
+            lengths > 1e-12
+        )  # nothing clipped or underflows
+        return (self.dtype == np.float64) | (in_range & (rounding <= tolerance * lengths))
 
     def cycles(self, pairs: float) -> float:
         """About the CPU cycles that so many distances take."""

@@ -48,7 +48,10 @@ def scale_panels(
 
 @kernel
 def try_rows(state: Seeding, step: int, kept: int, count: int, first: int, last: int) -> None:
-    """Price `count` trials on the chunks first:last. `kept` is the trial that the last step chose."""
+    """Price `count` trials on the chunks first:last. `kept` is the trial that the last step chose.
+
+    Where the panels have no features, the caller has put the trials' costs in `squared[step % 2]`.
+    """
     panels, weights, squared, costs, _, points, arange = state
     _, lines, n = squared.shape
     closest = ((1 - step % 2) * lines + kept) * n
@@ -59,10 +62,9 @@ def try_rows(state: Seeding, step: int, kept: int, count: int, first: int, last:
                 distances = squares_tile(points, arange, trial, panels, panel, 0, panels.shape[1])
                 so_far = load(squared, closest + panel * WIDTH)
                 for r in range(HEIGHT):
+                    at = (step % 2 * lines + trial + r) * n + panel * WIDTH
                     store(
-                        squared,
-                        (step % 2 * lines + trial + r) * n + panel * WIDTH,
-                        minimum(distances[r], so_far),
+                        squared, at, minimum(distances[r] if panels.shape[1] else load(squared, at), so_far)
                     )
         for trial in range(count):
             cost = splat(ZERO)

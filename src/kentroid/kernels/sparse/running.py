@@ -116,23 +116,6 @@ def move_rows(
 
 
 @kernel
-def add_overlaps(
-    data: Sparse,
-    rows: Array1D[np.int64],
-    weights: Array1D[np.float64],
-    labels: Array1D[np.int32],
-    sums: Running,
-    dots: Array1D[np.float64],
-    out: Array2D[np.float64],
-) -> None:
-    """Over all rows, this adds up to the product of each pair of sums."""
-    for at in range(rows.shape[0]):
-        products(data, rows[at], sums.lines, dots)
-        for j in range(out.shape[1]):
-            out[labels[at], j] += weights[at] * dots[j]
-
-
-@kernel
 def start_from(means: Array2D[np.float64], factors: Array1D[np.float64], sums: Running) -> None:
     """Fill empty sums with the means times their factors."""
     for f in range(means.shape[1]):

@@ -1,26 +1,19 @@
 """Lloyd's loop with a medoid as the centre (Maranzana 1963; Park and Jun 2009)."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from kentroid.data.dense import DenseData
-from kentroid.data.local import weights_of
-from kentroid.kernels.distances.pairwise import Pairwise
+from kentroid.assign.base import members_by_label
+from kentroid.data.local import LocalData
+from kentroid.solvers.base import Progress, silent
 from kentroid.solvers.medoids.assignment import Assignment, assign, is_exhaustive
 
 SHORTLIST = 64
 """The fewest members that a cluster tries as its medoid, where there are too many rows to try all."""
 _PAIRS = 50_000_000  # it tries more while an iteration stays within this many distances
-_CANDIDATES, _MEMBERS = 256, 1024  # staged at once
+_CANDIDATES, _MEMBERS = 256, 1024  # copied at once, so that both stay in the cache
 
 
-def alternate(
-    rows: DenseData,
-    start: Assignment,
-    max_iter: int,
-    on_iteration: Callable[[int], None] | None = None,
-) -> Assignment:
+def alternate(rows: LocalData, start: Assignment, max_iter: int, progress: Progress = silent) -> Assignment:
     """Move each medoid to the member with the least summed distance to the others, assign, and repeat."""
     current, changed = start, np.ones(len(start.medoids), bool)
     n_iter = 0
@@ -28,22 +21,20 @@ def alternate(
         n_iter += 1
         medoids = _central_members(rows, current, np.flatnonzero(changed))
         previous, current = current, assign(rows, medoids)
-        moved = (previous.labels != current.labels) & (weights_of(rows) > 0)
+        moved = (previous.labels != current.labels) & (rows.every_weight() > 0)
         changed = current.medoids != medoids
         changed[previous.labels[moved]] = changed[current.labels[moved]] = True
-        if on_iteration:
-            on_iteration(n_iter)
+        progress("iterating", n_iter, max_iter)
     return current._replace(n_iter=n_iter, converged=not changed.any())
 
 
-def _central_members(rows: DenseData, current: Assignment, clusters: np.ndarray) -> np.ndarray:
+def _central_members(rows: LocalData, current: Assignment, clusters: np.ndarray) -> np.ndarray:
     """The medoids, with those of `clusters` found again. The lowest row wins a tie."""
-    weights, k = weights_of(rows), len(current.medoids)
-    labels = np.where(weights > 0, current.labels, k).astype(np.min_scalar_type(k))  # narrow sorts faster
-    members = np.split(np.argsort(labels, kind="stable"), np.bincount(labels, minlength=k).cumsum()[:k])
+    weights, k = rows.every_weight(), len(current.medoids)
+    members = members_by_label(np.where(weights > 0, current.labels, -1), k)
     clusters = clusters[[len(members[j]) > 0 for j in clusters]]
     candidates = members if is_exhaustive(rows) else _shortlists(rows, current, members, clusters)
-    pairwise = Pairwise(rows.data, rows.metric)
+    pairwise = [*rows.pairwise()][-1]
 
     def least_cost(task: tuple[int, np.ndarray]) -> tuple[float, int]:
         cluster, tried = task
@@ -68,34 +59,19 @@ def _central_members(rows: DenseData, current: Assignment, clusters: np.ndarray)
 
 
 def _shortlists(
-    rows: DenseData, current: Assignment, members: list[np.ndarray], clusters: np.ndarray
+    rows: LocalData, current: Assignment, members: list[np.ndarray], clusters: np.ndarray
 ) -> list[np.ndarray]:
     """Each cluster's medoid so far, and the members nearest to the point where its cost would be least."""
-    weights, count = weights_of(rows), max(SHORTLIST, _PAIRS // rows.n)
+    weights, count = rows.every_weight(), max(SHORTLIST, _PAIRS // rows.n)
     large = [j for j in clusters if len(members[j]) > count]
     middles = np.zeros((len(current.medoids), rows.d))
     for j in large:
         running = weights[members[j]].cumsum()
         size = min(len(running), 2048)
         spaced = members[j][np.searchsorted(running, (np.arange(size) + 0.5) * (running[-1] / size))]
-        middles[j] = _middle(rows.take(spaced), rows.metric)
-    squared, shortlists = rows.squared_distances(middles, current.labels), list(members)
+        middles[j] = rows.objective.median(rows.take(spaced))
+    costs, shortlists = rows.costs(middles, current.labels), list(members)
     for j in large:
-        nearest = members[j][np.argpartition(squared[members[j]], count)[: count - 1]]
+        nearest = members[j][np.argpartition(costs[members[j]], count)[: count - 1]]
         shortlists[j] = np.union1d(nearest, current.medoids[j])
     return shortlists
-
-
-def _middle(points: np.ndarray, metric: str) -> np.ndarray:
-    """About the point with the least summed distance to these."""
-    if metric == "manhattan":
-        return np.median(points, axis=0)
-    middle = points.mean(axis=0)
-    for _ in range(0 if metric == "cosine" else 8):  # Weiszfeld's steps towards the geometric median
-        offsets = points - middle
-        distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-        if not distances.all():
-            break
-        pulls = distances.min() / distances
-        middle = middle + np.einsum("i,ij->j", pulls, offsets) / pulls.sum()
-    return middle

@@ -4,19 +4,19 @@ The paper tries one candidate at a time. Here the threads price a batch of candi
 medoids, and the promising ones are then tried in turn. The batches do not depend on the threads.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from kentroid.data.dense import DenseData
+from kentroid.data.local import LocalData
 from kentroid.kernels.distances.pairwise import HEIGHT, STRIP, Pairwise
 from kentroid.kernels.simd.tile import aligned_zeros, as_panels
 from kentroid.kernels.simd.vector import WIDTH
 from kentroid.kernels.solvers import fasterpam
 from kentroid.kernels.threads import LONGEST_TASK
+from kentroid.solvers.base import Progress, silent
 
-_BATCH = 512
+_BATCH = 512  # candidates: enough to keep the threads busy, and few enough that their prices stay fresh
 _NEIGHBOURS = 16  # candidates that stay together: in a precomputed matrix they share cache lines
 _SHAKES, _SHAKEN = 12, 4  # rounds, and medoids moved in each
 _TOLERATED_ROUNDING = 1e-4  # of the cost, before float32 gives way to float64
@@ -29,14 +29,14 @@ class Swapped(NamedTuple):
 
 
 def swap(
-    rows: DenseData,
+    rows: LocalData,
     among: np.ndarray,
     weights: np.ndarray,
     medoids: np.ndarray,
     max_iter: int,
     rng: np.random.Generator,
     refine: bool = False,
-    on_iteration: Callable[[int], None] | None = None,
+    progress: Progress = silent,
 ) -> Swapped:
     """Exchange medoids with other rows until no exchange lowers the cost.
 
@@ -47,8 +47,8 @@ def swap(
     order = np.argsort(rng.permutation(n // _NEIGHBOURS + 1)[np.arange(n) // _NEIGHBOURS], kind="stable")
     batches = _batches(order)
     positions, n_iter = np.searchsorted(among, medoids), 0
-    for dtype in (np.float64,) if rows.metric == "precomputed" else (np.float32, np.float64):
-        search = _Search(rows, among, weights, positions, dtype)
+    for pairwise in rows.pairwise(among):
+        search = _Search(rows, pairwise, among, weights, positions)
         quiet = 0  # batches in a row that changed nothing
         while quiet < len(batches) and n_iter < max_iter:
             n_iter += 1
@@ -56,9 +56,8 @@ def swap(
                 quiet = 0 if search.improve(batch) else quiet + 1
                 if quiet == len(batches):
                     break
-            if on_iteration:
-                on_iteration(n_iter)
-            if dtype == np.float32 and search.is_too_coarse():
+            progress("iterating", n_iter, max_iter)
+            if search.is_too_coarse():
                 quiet = 0
                 break
             if refine and n_iter < max_iter and (n_iter > 1 or quiet == len(batches)):
@@ -95,10 +94,10 @@ def _shake(search: "_Search", rng: np.random.Generator) -> bool:
 
 class _Search:
     def __init__(
-        self, rows: DenseData, among: np.ndarray, weights: np.ndarray, medoids: np.ndarray, dtype: Any
+        self, rows: LocalData, pairwise: Pairwise, among: np.ndarray, weights: np.ndarray, medoids: np.ndarray
     ) -> None:
-        self.threads, self.metric, self.dtype = rows.threads, rows.metric, dtype
-        self.pairwise = pairwise = Pairwise(rows.data, rows.metric, dtype, among)
+        self.threads, self.objective, self.pairwise = rows.threads, rows.objective, pairwise
+        self.dtype = dtype = pairwise.dtype
         self.points = points = pairwise.points(among)
         n, self.k = len(among), len(medoids)
         self.state = fasterpam.SwapState(
@@ -165,7 +164,6 @@ class _Search:
 
     def is_too_coarse(self) -> bool:
         """Whether rounding the rows may have blurred clusters that are tiny beside their gaps."""
-        state = self.state
-        lengths = np.sqrt(2 * state.first) if self.metric == "cosine" else state.first
-        blur = 2.0**-24 * np.sqrt(np.einsum("ij,ij->i", self.points, self.points))
-        return bool((state.weights * blur).sum() > _TOLERATED_ROUNDING * (state.weights * lengths).sum())
+        weights, lengths = self.state.weights, self.objective.length(self.state.first.clip(0))
+        rounding = (weights * self.pairwise.rounding(self.points)).sum()
+        return bool(rounding > _TOLERATED_ROUNDING * (weights * lengths).sum())

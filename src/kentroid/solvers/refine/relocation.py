@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kentroid.data.dense import DenseData
-from kentroid.init.plus_plus import staged_rows
+from kentroid.data.local import LocalData
+from kentroid.init.plus_plus import scaled_panels
 from kentroid.kernels.data.scaling import Scaling, scaling_around
 from kentroid.kernels.simd.vector import WIDTH
 from kentroid.kernels.solvers import relocation
 from kentroid.kernels.threads import LONGEST_TASK
 
-_NO_CAP = 1e37
+_NO_THRESHOLD = 1e37  # near the largest float32
 _PATIENCE = 30
 """Relocations in a row that may fail, for each centre."""
 
@@ -20,7 +20,7 @@ _PATIENCE = 30
 def relocation_budget(n: int, d: int, k: int) -> float:
     """The cycles that a search of effort 1 gets: some dozens of passes, and fewer on large inputs.
 
-    It is 0 where that would not settle the rows once or staging them would take too much memory.
+    It is 0 where that would not settle the rows once or their float32 copy would take too much memory.
     """
     work = k * (2.5e5 + n * (d + 14))
     work = min(work, math.sqrt(work * 1e8))
@@ -28,67 +28,67 @@ def relocation_budget(n: int, d: int, k: int) -> float:
 
 
 def relocate_centers(
-    rows: DenseData,
+    rows: LocalData,
     centers: np.ndarray,
-    cap: float,
+    threshold: float,
     effort: float,
     rng: np.random.Generator,
-    on_progress: Callable[[float], None],
+    report: Callable[[float], None],
 ) -> tuple[np.ndarray, float]:
     """Better centres, and the share of the cost that relocating saved beyond what moving rows did.
 
-    No row costs more than the squared distance `cap`.
+    No row costs more than the `threshold`.
     """
     k = len(centers)
-    frame = scaling_around(centers)
-    search = _staged(rows, centers, frame, cap, rng)
+    scaling = scaling_around(centers)
+    search = _new_search(rows, centers, scaling, threshold, rng)
     status, patience = search.status, effort * _PATIENCE * k
     until = budget = effort * relocation_budget(rows.n, rows.d, k)
     while status[relocation.WORK] < until and status[relocation.FAILURES] < patience:
-        on_progress(status[relocation.WORK] / (3 * budget))
+        report(status[relocation.WORK] / (3 * budget))
         relocation.search_on(search, min(status[relocation.WORK] + LONGEST_TASK, until), patience)
-        # A search that still mends real faults may go on, up to three times as long.
+        # The search goes on, up to three times as long, while moves still save more than `BIG_GAIN`.
         until = min(max(budget, status[relocation.LAST_BIG_GAIN] + 0.7 * budget), 3 * budget)
 
     unfinished = 0 <= status[relocation.COST] < status[relocation.BEST]
     means = search.clusters[0 if unfinished else 1, :k, relocation.MEAN :]
     cost, settled = status[relocation.COST if unfinished else relocation.BEST], status[relocation.SETTLED]
-    return means / frame.scale + frame.origin, 1 - cost / settled if settled else 0.0
+    return means / scaling.scale + scaling.origin, 1 - cost / settled if settled else 0.0
 
 
-def _staged(
-    rows: DenseData, centers: np.ndarray, frame: Scaling, cap: float, rng: np.random.Generator
+def _new_search(
+    rows: LocalData, centers: np.ndarray, scaling: Scaling, threshold: float, rng: np.random.Generator
 ) -> relocation.Search:
-    """A search whose rows are all in the pool, so that its first pass deals them out."""
+    """A search whose rows are all in the extra cluster k, so that its first pass assigns them."""
     k, d = centers.shape
     order = rows.nearest(centers).astype(np.uint16).argsort(kind="stable")  # a radix sort
     if rows.weights is not None:
         order = order[rows.weights[order] > 1e-30 * rows.weights.max()]
-    panels, weights = staged_rows(rows, order, frame)
-    staged_cap = np.float32(min(cap * frame.scale**2, _NO_CAP))
+    panels, weights = scaled_panels(rows, order, scaling)
+    cap = np.float32(min(threshold * scaling.scale**2, _NO_THRESHOLD))
 
     lines = np.zeros((2, 3, len(weights)), np.float32)
     lines[0, relocation.LABEL] = k
     lines[0, relocation.LABEL, len(order) :] = -1
-    lines[0, relocation.LEAVE, : len(order)] = staged_cap
+    lines[0, relocation.LEAVE, : len(order)] = cap
     clusters = np.zeros((2, k + 1, relocation.MEAN + d))
-    clusters[0, :k, relocation.MEAN :] = ((centers - frame.origin) * frame.scale).clip(-1e14, 1e14)
+    clusters[0, :k, relocation.MEAN :] = ((centers - scaling.origin) * scaling.scale).clip(-1e14, 1e14)
     clusters[0, :k, relocation.CHANGED] = 1
     clusters[0, k, relocation.SIZE], clusters[0, k, relocation.WEIGHT] = len(order), weights.sum(dtype=float)
     status = np.zeros(8)
     status[relocation.BEST] = status[relocation.COST] = np.inf
     status[relocation.RANDOM] = 1 + int(rng.random() * (relocation.MODULUS - 1))
-    every = np.arange(k + relocation.HEIGHT, dtype=np.uint32) % k
+    arange = np.arange(k + relocation.HEIGHT, dtype=np.uint32) % k
     return relocation.Search(
         panels=panels,
         weights=weights,
         rows=lines,
         clusters=clusters,
         points=np.empty((k, d + 2), np.float32),
-        arange=every,
-        changed=every.copy(),
+        arange=arange,
+        changed=arange.copy(),
         targets=np.empty(WIDTH, np.float32),
         utilities=np.zeros(k + 1),
         status=status,
-        cap=staged_cap,
+        cap=cap,
     )

@@ -6,100 +6,95 @@ that take the row out first do not (Dhillon, Guan and Kogan 2002).
 
 import numpy as np
 
-from kentroid.data.sparse import SparseData
+from kentroid.assign.sparse import sparse_cycles
+from kentroid.data.local import LocalData
 from kentroid.kernels.sparse import running as kernels
 from kentroid.kernels.threads import LONGEST_TASK, even_blocks
+from kentroid.solvers.merges import cheapest_merges
 
-_ROUNDS, _PASSES = 8, 8
+_ROUNDS, _PASSES = 8, 8  # at most: of merges and splits, and of single-row moves after each
 _SETTLED = 0.005
 """Passes end when a smaller share of the rows moves."""
-_HOPE = 1.5
+_MERGE_ALLOWANCE = 1.5
 """A merge may cost this much more than a split gains, since the moves that follow win some of it back."""
 
 
 def refined_means(
-    rows: SparseData, centers: np.ndarray, rng: np.random.Generator, effort: float
+    rows: LocalData, centers: np.ndarray, rng: np.random.Generator, effort: float
 ) -> np.ndarray:
     """The means of the best clusters found from `centers`."""
     k, partition = len(centers), rows.partition(len(centers), once=True)
     partition.assign(centers)
-    weights = np.ones(rows.n) if rows.weights is None else rows.weights / rows.weights.max()
+    weights = rows.every_weight() / rows.every_weight().max()
     labels = partition.labels()
     members = rng.permutation(np.flatnonzero((weights > 0) & (labels >= 0)))
-    compact = rows.without_unused_columns()
+    compact = rows.narrowed()[0]
     best = _Clusters(compact, members, weights[members], labels[members], k)
     for _ in range(round(_ROUNDS * effort)):
         exchanged = _exchanged(best, rng)
         if exchanged is None:
             break
         trial = _Clusters(compact, members, best.weights, exchanged, k)
-        if not trial.worths.sum() > best.worths.sum():
+        if not trial.explained.sum() > best.explained.sum():
             break
         best = trial
-    return partition.transfer(members, best.labels).means
+    return partition.transfer(members, best.labels).centroids
 
 
 class _Clusters:
     """Some rows, moved from the given `labels` until few want to."""
 
     def __init__(
-        self, rows: SparseData, members: np.ndarray, weights: np.ndarray, labels: np.ndarray, k: int
+        self, rows: LocalData, members: np.ndarray, weights: np.ndarray, labels: np.ndarray, k: int
     ) -> None:
         self.rows, self.members, self.weights, self.labels = rows, members, weights, labels
         self.sums = sums = kernels.empty_running(k, rows.d)
         self.dots = np.empty(sums.lines.shape[1])
-        cuts = even_blocks(len(members), int(rows.cycles(k) * len(members) / rows.n // LONGEST_TASK) + 1)
-        self.blocks = [(rows.data, members[a:b], weights[a:b], labels[a:b], sums) for a, b in cuts]
+        cuts = even_blocks(
+            len(members), int(sparse_cycles(rows, k) * len(members) / rows.n // LONGEST_TASK) + 1
+        )
+        self.blocks = [(rows.view, members[a:b], weights[a:b], labels[a:b], sums) for a, b in cuts]
         for block in self.blocks:
             kernels.add_rows(*block)
         for _ in range(_PASSES):
             moves = sum(
-                kernels.move_rows(*block, rows.metric == "cosine", self.dots) for block in self.blocks
+                kernels.move_rows(*block, rows.objective.unit_rows, self.dots) for block in self.blocks
             )
             if moves <= _SETTLED * len(members):
                 break
-        self.worths = self.worth(sums.norms, sums.weights)
+        self.masses = rows.objective.masses(sums.norms, sums.weights)
+        # The inertia is a constant less these: |sum|^2 / mass, in the units of the inertia.
+        self.explained = sums.norms.clip(0) / np.where(self.masses > 0, self.masses, np.inf)
 
-    def worth(self, norms: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        norms = np.maximum(norms, 0)
-        return (
-            np.sqrt(norms) if self.rows.metric == "cosine" else norms / np.where(weights > 0, weights, np.inf)
-        )
-
-    def merge_costs(self) -> np.ndarray:
-        """(k, k): what the inertia gains when two clusters become one."""
-        _, norms, weights = self.sums
-        overlaps = np.zeros((len(norms), len(norms)))
-        for block in self.blocks:
-            kernels.add_overlaps(*block, self.dots, overlaps)
-        joined = self.worth(np.add.outer(norms, norms) + 2 * overlaps, np.add.outer(weights, weights))
-        costs = np.add.outer(self.worths, self.worths) - joined
-        np.fill_diagonal(costs, np.inf)
-        return costs
+    def cheapest_merges(self) -> tuple[np.ndarray, np.ndarray]:
+        centers = np.empty((len(self.masses), self.rows.d))
+        kernels.write_means(self.sums, np.where(self.masses > 0, self.masses, 1), centers)
+        partners, costs = cheapest_merges(centers, self.masses)
+        return partners, costs * self.rows.objective.inertia_per_cost
 
 
 def _exchanged(clusters: _Clusters, rng: np.random.Generator) -> np.ndarray | None:
     """New labels in which the cheapest merges pay for the best splits, or None if none does."""
-    k, labels = len(clusters.worths), clusters.labels.copy()
+    rows, k, labels = clusters.rows, len(clusters.masses), clusters.labels.copy()
     sides = rng.integers(2, size=len(labels), dtype=np.int32)
 
     def split(j: int) -> float:
         own = np.flatnonzero(labels == j)
-        halves = _Clusters(clusters.rows, clusters.members[own], clusters.weights[own], sides[own], 2)
+        halves = _Clusters(rows, clusters.members[own], clusters.weights[own], sides[own], 2)
         sides[own] = halves.labels
-        return halves.worths.sum() - clusters.worths[j]
+        return halves.explained.sum() - clusters.explained[j]
 
-    gains = np.array(clusters.rows.threads.map(split, range(k), _PASSES * clusters.rows.cycles(2)))
-    costs, used = clusters.merge_costs(), np.zeros(k, bool)
+    gains = np.array(rows.threads.map(split, range(k), _PASSES * sparse_cycles(rows, 2)))
+    (partners, costs), used = clusters.cheapest_merges(), np.zeros(k, bool)
     for j in np.argsort(-gains, kind="stable"):
         if used[j]:
             continue
-        costs[j] = costs[:, j] = np.inf
-        kept, freed = divmod(int(costs.argmin()), k)
-        if not (gains[j] > 0 and costs[kept, freed] < gains[j] * (1 if used.any() else _HOPE)):
+        costs[j] = costs[partners == j] = np.inf
+        freed = costs.argmin()
+        if not (gains[j] > 0 and costs[freed] < gains[j] * (1 if used.any() else _MERGE_ALLOWANCE)):
             break
-        labels[clusters.labels == freed] = kept
+        labels[clusters.labels == freed] = partners[freed]
         labels[(clusters.labels == j) & (sides == 1)] = freed
-        used[[j, kept, freed]] = True
-        costs[[kept, freed]] = costs[:, [kept, freed]] = np.inf
+        used[[j, freed, partners[freed]]] = True
+        costs[used | used[partners]] = np.inf
     return labels if used.any() else None

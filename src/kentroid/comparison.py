@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentroid.data.dense import DenseData
-from kentroid.data.metrics import require_array
-from kentroid.fitting.fit import fit
-from kentroid.fitting.options import Options, Progress
+from kentroid.data.local import LocalData
+from kentroid.fit import fit
+from kentroid.fitting.options import Options
+from kentroid.fitting.parameters import check_parameters, whole
 from kentroid.init import STARTS
-from kentroid.init.linking import EXACT_ROWS
 from kentroid.metrics.accuracy import matched_accuracy
+from kentroid.solvers.base import Progress, silent
+from kentroid.solvers.medoids.solvers import Alternate
+from kentroid.solvers.refined_lloyd import Lloyd
 
 RUNS = 10
 
@@ -107,52 +109,46 @@ class Comparison:
 
 
 def compare_variants(
-    rows: DenseData,
+    rows: LocalData,
     k: int,
     truth: Any = None,
     runs: int = RUNS,
     seed: int | None = None,
-    progress: Progress | None = None,
+    progress: Progress = silent,
 ) -> Comparison:
     """Fit each variant once from each of the same `runs` seeds, or just once if no seed bears on it."""
-    for name, value in (("n_clusters", k), ("runs", runs)):
-        if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < 1:
-            raise ValueError(
-                f"The '{name}' parameter must be a whole number of at least 1. Got {value!r} instead."
-            )
+    check_parameters({"n_clusters": k, "runs": runs}, {"n_clusters": whole(1), "runs": whole(1)})
+    rows.require(Alternate.support)
     if truth is not None and len(truth) != rows.n:
         raise ValueError(f"truth has {len(truth)} rows but the data has {rows.n}.")
-    require_array(rows).check()
     seeds = np.random.default_rng(seed).integers(1 << 62, size=runs).tolist()
     plans = [
-        (start, rule, Options(k, method, start, n_init=1, refine=False))
+        (start, rule, Options(k, solver, start, n_init=1, refine=False))
         for start in STARTS
-        for rule, method in (("mean", "lloyd"), ("medoid", "alternate"))
+        for rule, solver in (("mean", Lloyd()), ("medoid", Alternate()))
     ]
     plans.append(("default", "mean", Options(k)))
     variants = []
     for done, (start, rule, options) in enumerate(plans):
-        if progress:
-            progress(f"{start}, {rule}", done, len(plans))
-        is_fixed = start == "first" or (start in ("mst", "merge") and rows.n <= EXACT_ROWS)
+        progress(f"{start}, {rule}", done, len(plans))
+        is_fixed = rows.n <= STARTS[options.init].seedless_rows
         figures = _figures(rows, options, seeds[:1] if is_fixed else seeds, truth)
         variants.append(Variant(start, rule, *figures))
     return Comparison(tuple(variants), int(k), int(runs))
 
 
 def _figures(
-    rows: DenseData, options: Options, seeds: list[int], truth: Any
+    rows: LocalData, options: Options, seeds: list[int], truth: Any
 ) -> tuple[Spread, float, float, Spread | None]:
     if len(seeds) < 3:  # too few for the median to set aside the run that loads the kernels
         fit(rows, replace(options, seed=0))
     inertias, iterations, seconds, accuracies = [], [], [], []
     for seed in seeds:
         began = time.perf_counter()
-        model, labels, _ = fit(rows, replace(options, seed=seed))
+        model, labels, *_ = fit(rows, replace(options, seed=seed))
         seconds.append(time.perf_counter() - began)
         iterations.append(model.n_iter)
-        squared = rows.squared_distances(model.centers, labels)
-        inertias.append(float((squared if rows.weights is None else squared * rows.weights).sum()))
+        inertias.append(float(rows.weighted(rows.costs(model.centers, labels)).sum()))
         if truth is not None:
             accuracies.append(matched_accuracy(truth, labels))
     return (

@@ -1,0 +1,62 @@
+"""Where the command and the estimators meet."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kentroid.data.base import Columns, Data
+from kentroid.fitting.options import Options
+from kentroid.fitting.parameters import check_parameters
+from kentroid.fitting.restarts import Fit, best_run, finish, fit_given_k
+from kentroid.init.base import Start, start_at
+from kentroid.model.record import Model
+from kentroid.solvers.minibatch import MiniBatch, Stream
+
+
+def fit(rows: Data, options: Options) -> Fit:
+    rows, columns, start = _checked(rows, options)
+    if not options.chooses_k:
+        return _widened(fit_given_k(rows, int(options.n_clusters), start, options), columns)
+    from kentroid.selection.search import search  # which a fit of a given k should not wait for
+
+    return _widened(search(rows, start, options), columns)
+
+
+def partial_fit(rows: Data, model: Model | None, options: Options) -> Fit:
+    """The model once it has taken in these rows as one batch. Its statistics are those of all rows so far."""
+    solver, rng = options.solver, np.random.default_rng(options.seed)
+    assert isinstance(solver, MiniBatch)
+    if model is None:
+        batch, columns, start = _checked(rows, options)
+        means = best_run(batch, int(options.n_clusters), start, options, rng)[1].stats.centroids
+        stream = Stream.at(means)  # the start saw these same rows, so they do not count yet
+    else:
+        rows.require(solver.support)
+        batch, columns = rows.narrowed(model.centers)
+        stream = Stream.of(replace(model, centers=columns.narrow(model.centers)), batch.in_memory())
+    run = solver.one_batch(batch.in_memory(), stream, rng)
+    return _widened(finish(batch, solver, run, renumber=False), columns)
+
+
+def _checked(rows: Data, options: Options) -> tuple[Data, Columns, Start]:
+    """The narrowed, constrained rows, and the start. Bad options are refused before any work."""
+    check_parameters(vars(options) | vars(options.solver))
+    chooses, init = options.chooses_k, options.init
+    if chooses and not (isinstance(init, str) or callable(init)):
+        raise ValueError("An array as 'init' fixes the number of clusters, so k cannot be chosen as well.")
+    k = min(options.candidates[:1], default=1) if chooses else int(options.n_clusters)
+    rows = rows.constrained(options.constraint)
+    rows.require(*options.parts)
+    start = options.solver.start(init, rows, k)
+    rows.require(start.support)
+    rows.check_fittable(k)
+    rows, columns = rows.narrowed(start.given) if start.reads_rows else (rows, Columns(None, rows.d))
+    if columns.kept is not None and start.given is not None:
+        start = start_at(columns.narrow(start.given), start.keeps_order)
+    return rows, columns, start
+
+
+def _widened(fitted: Fit, columns: Columns) -> Fit:
+    if columns.kept is None:
+        return fitted
+    return fitted._replace(model=replace(fitted.model, centers=columns.widen(fitted.model.centers)))

@@ -1,0 +1,82 @@
+"""The interface of a solver."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from kentroid.data.base import Data, Partition
+from kentroid.init.base import Start, start_for
+from kentroid.objectives.stats import ClusterStats
+from kentroid.support import Support
+
+Rows = TypeVar("Rows", bound=Data)
+Progress = Callable[[str, int, int], None]
+"""Told the name of a stage, the steps done and the most steps that it can take."""
+
+
+def silent(*_: Any) -> None:
+    """Progress that nobody watches."""
+
+
+class Run(NamedTuple):
+    """Centres, with the rows assigned to them."""
+
+    centers: np.ndarray
+    stats: ClusterStats
+    partition: Partition
+    n_iter: int = 0
+    converged: bool = True
+    medoids: np.ndarray | None = None  # where centres are rows, their indices
+    n_steps: int = 0  # mini-batches taken in
+
+    @property
+    def inertia(self) -> float:
+        return float(self.stats.inertias.sum())
+
+
+class FixedPartition(Partition):
+    """Labels that were found without a partition and need no renumbering, or None."""
+
+    def __init__(self, labels: np.ndarray | None) -> None:
+        self.fixed = labels
+
+    def labels(self, renumbering: np.ndarray | None = None) -> np.ndarray | None:
+        return self.fixed
+
+
+@dataclass(frozen=True)
+class Solver(Generic[Rows]):
+    """Its fields are its parameters. `fitting.restarts` calls its methods in the order of this class."""
+
+    max_iter: int = 300
+    tol: float = 1e-4
+    progress: Progress = silent
+
+    name: ClassVar[str]
+    support: ClassVar[Support]
+    kind: ClassVar[str] = "centroid"  # of the `Model`
+    restarts: ClassVar[int] = 1  # that n_init="auto" gives a start that wants some
+    is_seeded: ClassVar[bool] = True  # whether it draws random numbers even from given centres, unrefined
+
+    def start(self, init: Any, rows: Rows, k: int) -> Start:
+        return start_for(init, k, rows.d)
+
+    def training_rows(self, rows: Rows, k: int, start: Start, rng: np.random.Generator) -> Rows:
+        """Those on which the restarts compete."""
+        return rows
+
+    def solve(
+        self, rows: Rows, k: int, start: Start, rng: np.random.Generator, refining: np.random.Generator | None
+    ) -> Run:
+        """One run. With `refining`, it also searches for a better optimum than the start leads to."""
+        raise NotImplementedError
+
+    def extend(self, rows: Rows, training: Rows, run: Run, rng: np.random.Generator) -> Run:
+        """From the best run on the training rows to one on all rows."""
+        return run if training is rows else self.reassign(rows, run, slice(None))
+
+    def reassign(self, rows: Rows, run: Run, order: np.ndarray | slice) -> Run:
+        """The rows assigned afresh to the run's centres, in this order."""
+        raise NotImplementedError
