@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 
 class Need(Enum):
-    LOCAL = "the rows on this machine"
-    DENSE = "a dense array, in memory or mapped"
+    LOCAL = "the rows on one machine"
+    DENSE = "a dense array on one machine"
     COORDINATES = "rows with coordinates"
     MEANS = "a metric whose centres are means"
     PAIRWISE = "a metric with a kernel for distances between rows"
@@ -14,18 +14,22 @@ class Need(Enum):
     WHOLE_FITS = "a solver that sees all rows at once"
 
 
+_ADVICE = {
+    Need.LOCAL: " Fit on a sample of the rows, then predict on all.",
+    Need.COORDINATES: " Distances alone suit KMedoids, with a start that picks rows.",
+}
+
+
 class Support(NamedTuple):
-    name: str  # as a message calls the part
+    name: str  # as a message calls the part; a single word is the name of a parameter
     needs: tuple[Need, ...] = ()
     lacks: tuple[Need, ...] = ()
-    advice: str = ""  # what to do where a need is not met
 
 
 def refuse_unsupported(*parts: Support) -> None:
     for part in parts:
         for need in part.needs:
-            for other in parts:
-                if need in other.lacks:
-                    name = part.name if part.name.isidentifier() else part.name[0].upper() + part.name[1:]
-                    said = f"{name} needs {need.value}, so it does not work with {other.name}."
-                    raise ValueError(f"{said} {part.advice}".strip())
+            if lacking := [other.name for other in parts if need in other.lacks]:
+                name = part.name if part.name.isidentifier() else part.name[0].upper() + part.name[1:]
+                said = f"{name} needs {need.value}, so it does not work with {lacking[0]}."
+                raise ValueError(said + _ADVICE.get(need, ""))

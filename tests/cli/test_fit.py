@@ -137,7 +137,6 @@ def test_an_ignored_column_is_not_handed_on_in_the_report(kentroid):
         ("fit shops.csv --trim 5", "0.05 or 5%"),
         ("fit shops.csv --unit sales", "A=5"),
         ("fit shops.csv --init best", "k-means++"),
-        ("fit shops.csv --metric manhattan", "needs --medoids"),
         ("fit shops.csv --medoids --method lloyd", "swap and alternate"),
         ("fit shops.csv --medoids --trim 0.1", "--trim"),
         ("fit shops.csv -k 3 --criterion gap", "-k fixes it"),

@@ -110,7 +110,7 @@ def test_a_damaged_byte_never_gives_another_model(path):
             },
             "lie outside",
         ),
-        ({"metric": "manhattan"}, "KMeans has no metric"),
+        ({"metric": "precomputed"}, "KMeans has no metric"),
         ({"centers": np.array([{}], dtype=object)}, "pickled"),
         ({"centers": np.full((3, 4), np.nan)}, "not finite"),
         ({"centers": np.full((3, 4), 1e200)}, "too large"),

@@ -126,5 +126,5 @@ def test_the_outlier_score_is_relative_to_each_clusters_spread():
 
 
 def test_rows_on_other_machines_are_refused():
-    with pytest.raises(ValueError, match="trim needs the rows on this machine"):
+    with pytest.raises(ValueError, match="trim needs the rows on one machine"):
         KMeans(2, trim=0.05).fit(pytest.importorskip("dask.array").ones((9, 2)))

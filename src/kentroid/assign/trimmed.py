@@ -11,7 +11,7 @@ from kentroid.support import Need, Support
 @dataclass(frozen=True)
 class Trim(Constraint):
     trim: float
-    support = Support("trim", (Need.LOCAL, Need.LLOYD), advice="Fit a sample by KMeans, then predict on all.")
+    support = Support("trim", (Need.LOCAL, Need.LLOYD))
 
     def wrap(self, nearest: Assigner, rows: Rows) -> Assigner:
         return Trimmed(nearest, rows, self.trim)

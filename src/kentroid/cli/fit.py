@@ -25,7 +25,7 @@ from kentroid.model.record import Model
 from kentroid.objectives import OBJECTIVES
 from kentroid.report.findings import Findings
 from kentroid.solvers import SOLVERS
-from kentroid.support import refuse_unsupported
+from kentroid.support import Support, refuse_unsupported
 from kentroid.tables.writing import LABELS_NAMES, write_centers
 
 CENTERS_NAME, REPORT_NAME = "centers.csv", "report.html"
@@ -82,7 +82,7 @@ def _source(arguments: Namespace, options: Options) -> Source:
         raise ValueError('--scheduler needs Dask. In a clone of kentroid, run: pip install ".[dask]"')
     from kentroid.cli.folder import DaskData, FolderSource
 
-    refuse_unsupported(*options.parts, OBJECTIVES[arguments.metric].support, DaskData.storage)
+    _refuse_unsupported(options, OBJECTIVES[arguments.metric].support, DaskData.storage)
     return FolderSource(arguments)
 
 
@@ -112,8 +112,16 @@ def fit_options(arguments: Namespace) -> Options:
         criterion=arguments.criterion,
         seed=arguments.seed,
     )
-    refuse_unsupported(*options.parts)
+    _refuse_unsupported(options)
     return options
+
+
+def _refuse_unsupported(options: Options, *more: Support) -> None:
+    """Before any work, and with parameters named as the command's options."""
+    as_option = {
+        part: f"--{part.name.replace('_', '-')}" for part in options.parts if part.name.isidentifier()
+    }
+    refuse_unsupported(*(part._replace(name=as_option.get(part, part.name)) for part in options.parts), *more)
 
 
 def _report_page(findings: Findings) -> str:

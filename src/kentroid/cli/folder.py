@@ -51,7 +51,7 @@ class FolderSource(Source):
         self.files = list_files(Path(arguments.file).absolute())
         self.paths = list(self.files.values())
 
-    def read(self, output: OutputFolder) -> tuple[PreparedTable, Rows]:
+    def read(self, output: OutputFolder) -> tuple[PreparedTable, Data]:
         if (labels := output.path.absolute() / LABELS_NAME).is_file():
             raise ValueError(f"Cannot make the folder {labels}: it is a file. Choose another with -o.")
         output.check(output.files_below(LABELS_NAME))

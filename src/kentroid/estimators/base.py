@@ -14,7 +14,7 @@ from kentroid.data.local import LocalData
 from kentroid.data.matrix import as_matrix, distance_dtype, row_major
 from kentroid.data.sources import as_data, header_of, map_blocks, sum_blocks, without_lazy
 from kentroid.estimators.conventions import options_from, progress_for, warn_of_empty_clusters
-from kentroid.estimators.persistence import PersistenceMixin
+from kentroid.estimators.persistence import PersistenceMixin, our_class
 from kentroid.estimators.raw_columns import raw_columns
 from kentroid.fit import fit
 from kentroid.fitting.parameters import check_parameters
@@ -167,6 +167,10 @@ class Clusterer(
 
     def __getstate__(self) -> dict[str, Any]:
         return without_lazy(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A parameter that is newer than the pickle takes its default."""
+        super().__setstate__(vars(our_class(self)()) | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

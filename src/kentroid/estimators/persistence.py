@@ -28,7 +28,7 @@ class PersistenceMixin:
         save_model(
             self._portable_model(prepare),
             path,
-            estimator=next(kind.__name__ for kind in type(self).__mro__ if _is_ours(kind)),
+            estimator=our_class(self).__name__,
             parameters=self.get_params(deep=False),
             feature_names=getattr(self, "feature_names_in_", None),
             n_steps=getattr(self, "n_steps_", 0),
@@ -88,6 +88,6 @@ def load(path: str | os.PathLike[str]) -> Any:
     return estimator
 
 
-def _is_ours(kind: type) -> bool:
+def our_class(estimator: Any) -> type:
     """A user's subclass is saved as the estimator that it extends, since `load` imports no other code."""
-    return kind.__module__.startswith("kentroid.")
+    return next(kind for kind in type(estimator).__mro__ if kind.__module__.startswith("kentroid."))

@@ -11,7 +11,7 @@ from kentroid.solvers.refined_lloyd import Lloyd
 from kentroid.support import Need, Support
 
 _SAMPLING = Support("max_samples", (Need.LLOYD,))
-_CHOOSING = Support("the 'n_clusters' parameter 'auto'", (Need.WHOLE_FITS,), advice="Give it a whole number.")
+_CHOOSING = Support("the 'n_clusters' parameter 'auto'", (Need.WHOLE_FITS,))
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,12 +62,7 @@ class MiniBatch(Lloyd[LocalData]):
     compute_labels: bool = True
 
     name = "minibatch"
-    support = Support(
-        "MiniBatchKMeans",
-        (Need.LOCAL, Need.MEANS),
-        (Need.WHOLE_FITS,),
-        "Use KMeans, with max_samples for speed.",
-    )
+    support = Support("MiniBatchKMeans", (Need.LOCAL, Need.MEANS), (Need.WHOLE_FITS,))
     restarts, is_seeded = 3, True
 
     def training_rows(self, rows: LocalData, k: int, start: Start, rng: np.random.Generator) -> LocalData:

@@ -17,7 +17,7 @@ class Lloyd(Solver[Rows]):
     effort: float = 1.0  # of the refinement
 
     name = "lloyd"
-    support = Support("Lloyd's algorithm", (Need.COORDINATES,), advice="Use KMedoids.")
+    support = Support("Lloyd's algorithm", (Need.COORDINATES,))
     restarts, is_seeded = 10, False
 
     def solve(
