@@ -1,37 +1,63 @@
-"""The first fit ever: a new process with an empty cache of kernels, then the same with a full one."""
+"""Whole processes of an installed kentroid and its peers: with empty home and cache folders, then again."""
 
+import compileall
 import os
+import shutil
 import subprocess
 import sys
-from functools import partial
-from tempfile import TemporaryDirectory
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 
-from benchmarks.command import WINE
-from benchmarks.data import title
-from benchmarks.harness import Settings, time_once
+from benchmarks.command import SCRIPT, WINE
+from benchmarks.harness import OURS, Settings
 
-FITS = (
-    ("KMeans", (200, 4, 3), 3),
-    ("KMeans", (100_000, 2, 8), 8),
-    ("KMeans", (100_000, 128, 256), 256),
-    ("KMedoids", (5_000, 8, 8), 8),
-    ("KMeans", (20_000, 8, 12), "auto"),
-    ("KMeans", (20_000, 200, 40), "auto"),
-)
+ROWS = "import numpy as np; X = np.random.default_rng(0).random((200, 4))"
+FAISS = f"{ROWS}; import faiss; faiss.Kmeans(4, 3, min_points_per_centroid=1).train(X.astype('float32'))"
+FONT_CACHE = "import matplotlib.font_manager"
+_OTHER_HOMES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR", "NUMBA_CACHE_DIR")
 
 
-def start_twice(settings: Settings, name: str, *words: object) -> None:
-    if not settings.wants(name):
-        return
-    with TemporaryDirectory() as cache:
-        command, environment = [sys.executable, *map(str, words)], os.environ | {"NUMBA_CACHE_DIR": cache}
-        start = partial(subprocess.run, command, env=environment, check=True, capture_output=True)
-        print(f"{name:<38} first {time_once(start)[0]:.1f} s, later {time_once(start)[0]:.1f} s", flush=True)
+def cells() -> Iterator[tuple[str, dict[str, list[object]]]]:
+    """Each cell's name, and each contender's arguments to Python."""
+    for name, call in (("k_means", "k_means(X, 3)"), ("KMeans", "KMeans(3).fit(X)")):
+        scripts = {OURS: f"{ROWS}; from kentroid import {name}; {call}"}
+        scripts["scikit-learn"] = f"{ROWS}; from sklearn.cluster import {name}; {call}"
+        yield f"{name} 200 x 4", {who: ["-c", script] for who, script in scripts.items()}
+    yield (
+        "k_means 200 x 4, faiss",
+        {OURS: ["-c", f"{ROWS}; import kentroid; kentroid.k_means(X, 3)"], "faiss": ["-c", FAISS]},
+    )
+    for options in ([], ["--no-report"]):
+        ours = ["-m", "kentroid", "fit", WINE, "-k", 3, *options]
+        peer = ["-c", SCRIPT, WINE, 3, "c", "."]
+        yield " ".join(["fit wine.csv", *options]), {OURS: ours, "pandas + scikit-learn": peer}
+    yield "Matplotlib's fonts", {OURS: ["-c", FONT_CACHE]}
+
+
+def install(folder: Path) -> Path:
+    """Build a wheel and unpack it, as pip would."""
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
+    subprocess.run(build, cwd=Path(__file__).parents[1], check=True, capture_output=True)
+    shutil.unpack_archive(next(folder.glob("*.whl")), site := folder / "site", "zip")
+    compileall.compile_dir(site, quiet=1)
+    return site
+
+
+def start(site: Path, words: list[object], home: Callable[[], str]) -> None:
+    environment = {name: value for name, value in os.environ.items() if name not in _OTHER_HOMES}
+    environment |= {"PYTHONPATH": str(site), "HOME": home()}
+    command = [sys.executable, *map(str, words)]
+    subprocess.run(command, env=environment, cwd=environment["HOME"], check=True, capture_output=True)
 
 
 def run(settings: Settings) -> None:
     with TemporaryDirectory() as folder:
-        start_twice(settings, "kentroid fit wine.csv", "-m", "kentroid", "fit", WINE, "-o", folder)
-    for kind, shape, k in FITS:
-        script = f"import benchmarks.data as data, kentroid; kentroid.{kind}({k!r}).fit(data.mixture{shape})"
-        start_twice(settings, f"{kind} {title(*shape[:2], k)}", "-c", script)
+        site, new_home = install(Path(folder)), partial(mkdtemp, dir=folder)
+        for name, contenders in cells():
+            for turn, home in (("first", new_home), ("later", cache(new_home))):
+                if settings.wants(cell := f"{name}, {turn}"):
+                    settings.race(
+                        cell, {who: partial(start, site, words, home) for who, words in contenders.items()}
+                    )
