@@ -231,6 +231,6 @@ def _text(module: Any, text: str) -> Any:
 
 def _raise(builder: Any, exception: str, message: Any) -> None:
     module, name = builder.module, f"PyExc_{exception}"
-    variable = module.globals.get(name) or ir.GlobalVariable(module, _POINTER, name)
+    variable = module.globals.get(name) or ir.GlobalVariable(module, _INT64, name)
     _call(builder, "PyErr_SetString", _VOID, builder.load(variable, typ=_POINTER), message)
     builder.ret(_POINTER(None))
