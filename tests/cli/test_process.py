@@ -4,12 +4,13 @@ import json
 import os
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 from kentroid import __version__
-from kentroid.cli import arguments, status
+from kentroid.cli import arguments, drawing, status
 from kentroid.init import STARTS
 from kentroid.selection import CRITERIA
 
@@ -44,7 +45,23 @@ def test_the_help_offers_every_start_and_criterion():
 def test_a_fit_from_standard_input_needs_neither_scikit_learn_nor_pandas(kentroid):
     process, imported = command("fit - --truth kind --json", input=Path("shops.csv").read_text())
     assert json.loads(process.stdout)["accuracy"] == 1
-    assert not imported & {"sklearn", "pandas"}
+    assert not imported & {"sklearn", "pandas", "scipy", "numba"}
+
+
+def test_a_second_process_draws_the_same_report(kentroid):
+    _, imported = command("fit shops.csv -o apart")
+    assert "matplotlib" not in imported
+    import_module("matplotlib")  # so that this process draws for itself
+    kentroid("fit shops.csv -o together")
+    assert Path("apart/report.html").read_bytes() == Path("together/report.html").read_bytes()
+
+
+def test_the_report_is_drawn_even_if_the_second_process_dies(monkeypatch):
+    monkeypatch.setattr("kentroid.report.page.render_report", lambda findings: f"a page of {findings}")
+    monkeypatch.delitem(sys.modules, "matplotlib")
+    with drawing.drawing_process(True):
+        drawing._waiting[0].kill()
+        assert drawing.report_page("findings") == "a page of findings"
 
 
 def test_a_terminal_without_the_letters_of_a_name_still_gets_a_summary(kentroid):

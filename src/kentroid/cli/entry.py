@@ -10,6 +10,7 @@ from importlib import import_module
 from threading import Timer
 
 from kentroid.cli.arguments import build_parser
+from kentroid.cli.drawing import drawing_process
 
 REFUSED = 2
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -31,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("kentroid: stopped.", file=sys.stderr)
         return _SIGNALLED + (received[0] if received else signal.SIGINT)
     finally:
-        gc.freeze()  # skips the garbage collection at exit, which is slow on Numba's and Matplotlib's objects
+        gc.freeze()  # skips the garbage collection at exit, which is slow after large imports
 
 
 def _stop_on_signals() -> list[int]:
@@ -58,8 +59,9 @@ def _stop_on_signals() -> list[int]:
 def run(argv: Sequence[str] | None, was_signalled: Callable[[], bool] = lambda: False) -> int:
     try:
         arguments = build_parser().parse_args(argv)
-        # Imported only now, so that --help does not wait for NumPy.
-        import_module(f"kentroid.cli.{arguments.command}").run(arguments)
+        with drawing_process(getattr(arguments, "report", False)):
+            # Imported only now, so that --help does not wait for NumPy.
+            import_module(f"kentroid.cli.{arguments.command}").run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

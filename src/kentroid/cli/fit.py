@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from kentroid.cli.describe import describe
+from kentroid.cli.drawing import report_page
 from kentroid.cli.inputs import PreparedTable, require_rows
 from kentroid.cli.outputs import Writers, output_folder
 from kentroid.cli.source import Source
@@ -23,7 +24,6 @@ from kentroid.fit import fit
 from kentroid.fitting.options import Options
 from kentroid.model.record import Model
 from kentroid.objectives import OBJECTIVES
-from kentroid.report.findings import Findings
 from kentroid.solvers import SOLVERS
 from kentroid.support import Support, refuse_unsupported
 from kentroid.tables.writing import LABELS_NAMES, write_centers
@@ -59,7 +59,7 @@ def run(arguments: Namespace) -> None:
         status("writing")
         writers = {**label_writers, **_model_writers(data, options, model)}
         if arguments.report:
-            page = pool.submit(_report_page, findings)  # drawn while the labels are written, without the GIL
+            page = pool.submit(report_page, findings)  # drawn while the labels are written
             writers[REPORT_NAME] = lambda path: path.write_text(page.result(), "utf-8", "replace")
         earlier_labels = (*LABELS_NAMES.values(), *output.files_below(LABELS_NAMES["parquet"]))
         output.write(writers, outdated=(REPORT_NAME, *earlier_labels))
@@ -122,12 +122,6 @@ def _refuse_unsupported(options: Options, *more: Support) -> None:
         part: f"--{part.name.replace('_', '-')}" for part in options.parts if part.name.isidentifier()
     }
     refuse_unsupported(*(part._replace(name=as_option.get(part, part.name)) for part in options.parts), *more)
-
-
-def _report_page(findings: Findings) -> str:
-    from kentroid.report.page import render_report  # Matplotlib takes half a second to import
-
-    return render_report(findings)
 
 
 def _model_writers(data: PreparedTable, options: Options, model: Model) -> Writers:
