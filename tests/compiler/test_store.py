@@ -139,6 +139,18 @@ def test_nothing_needs_to_be_writable_and_the_notice_comes_once(cold):
     assert cold.run("print(times(21), plus(1))") == ("42 3", 1)
 
 
+def test_a_user_without_a_home_needs_no_cache(cold):
+    pytest.importorskip("pwd")
+    code = """
+import os, pwd
+pwd.getpwuid = {}.__getitem__
+for name in ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"):
+    os.environ.pop(name, None)
+print(times(21), os.listdir())
+"""
+    assert cold.run(code) == ("42 ['kentroid']", 1)
+
+
 def test_a_full_disk_leaves_no_part_of_a_file(cold):
     pytest.importorskip("resource")
     code = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); print(times(21))"

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 NOTICE = "kentroid: compiling kernels for this CPU, to be kept for later runs"
 
+# By process id, so that a forked child uses neither its parent's pipes nor its lock.
+_compilers: "dict[int, tuple[Compiler, threading.Lock]]" = {}
 _linked: dict[str, Callable[..., Any]] = {}
 _linking = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM half way through a link
@@ -57,20 +59,14 @@ def _engine() -> Any:
 
 
 def _compile(function: Callable[..., Any]) -> bytes:
-    with _linking:
-        compiler, turn = _compiler_of(os.getpid())
-    with turn:
-        return compiler.code_of(function)
-
-
-@cache
-def _compiler_of(pid: int) -> "tuple[Compiler, threading.Lock]":
-    """One for each process, so that a forked child uses neither its parent's pipes nor its lock."""
-    import logging
+    import logging  # an installed kentroid never needs these two
 
     from kentroid.kernels.compiler.process import Compiler
 
-    logging.getLogger("kentroid").warning(NOTICE)
-    compiler = Compiler(TARGET)
-    atexit.register(lambda: compiler.close() if os.getpid() == pid else None)
-    return compiler, threading.Lock()
+    pid, new = os.getpid(), Compiler(TARGET)
+    compiler, turn = _compilers.setdefault(pid, (new, threading.Lock()))
+    if compiler is new:
+        logging.getLogger("kentroid").warning(NOTICE)
+        atexit.register(lambda: compiler.close() if os.getpid() == pid else None)
+    with turn:
+        return compiler.code_of(function)

@@ -9,7 +9,6 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from kentroid.kernels.compiler import store
@@ -30,8 +29,7 @@ class Compiler:
         if code := store.find(key, self._target):
             return code
         code = self._ask(function.__module__, function.__name__, key)
-        with suppress(OSError):  # a full or read-only disk costs the next process a compilation, no more
-            store.save(store.cache_folder(), key, self._target, code)
+        store.keep(key, self._target, code)
         return code
 
     def close(self) -> None:

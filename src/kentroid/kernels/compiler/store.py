@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from kentroid.kernels.compiler.target import INSTALLED, Target
@@ -11,22 +12,21 @@ from kentroid.kernels.compiler.target import INSTALLED, Target
 _CHECKSUM_BYTES = 32
 
 
-def cache_folder() -> Path:
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        return Path(chosen, "kentroid")
-    from platformdirs import user_cache_path
-
-    return user_cache_path("kentroid", appauthor=False)
-
-
 def find(key: str, target: Target) -> bytes | None:
     """The stored code, unless it is missing or damaged."""
-    for folder in _folders():
+    for folder in chain([INSTALLED], _cache_folder()):
         with suppress(OSError):
             stored = (folder / target.name / key).read_bytes()
             if stored[:_CHECKSUM_BYTES] == _checksum(key, code := stored[_CHECKSUM_BYTES:]):
                 return code
     return None
+
+
+def keep(key: str, target: Target, code: bytes) -> None:
+    """Put code in the cache. A full or read-only disk costs the next process a compilation, no more."""
+    for folder in _cache_folder():
+        with suppress(OSError):
+            save(folder, key, target, code)
 
 
 def save(folder: Path, key: str, target: Target, code: bytes) -> None:
@@ -41,9 +41,16 @@ def save(folder: Path, key: str, target: Target, code: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _folders() -> Iterator[Path]:
-    yield INSTALLED
-    yield cache_folder()  # looked up only when needed, since that takes an import
+def _cache_folder() -> Iterator[Path]:
+    """One folder, or none for a user without a home. It is looked up late, since that takes an import."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        yield Path(chosen, "kentroid")
+        return
+    from platformdirs import user_cache_path
+
+    with suppress(RuntimeError):
+        if (folder := user_cache_path("kentroid", appauthor=False)).is_absolute():
+            yield folder
 
 
 def _checksum(key: str, code: bytes) -> bytes:
