@@ -23,6 +23,8 @@ for metric in ("euclidean", "manhattan", "cosine"):
     kentroid.KMedoids(3, metric=metric).fit(X).transform(X)
 model = kentroid.KMeans("auto").fit(kentroid.Prepare().fit_transform(X))
 kentroid.choose_k(X)
+kentroid.k_means(X, 3)
+kentroid.kmeans_plusplus(X, 3)
 kentroid.compare(X, 3)
 kentroid.metrics.silhouette_score(X, model.labels_)
 
