@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kentroid import __version__, load
+from kentroid import KMeans, __version__, load
 
 folder = pytest.importorskip("kentroid.cli.folder")
 
@@ -131,6 +131,8 @@ def test_another_version_on_a_worker_gets_one_message(kentroid, client):
     client.run(set_version, "0.0.1", workers=[worker])
     try:
         message = kentroid.refusal(f"fit shops -k 3 --scheduler {client.scheduler.address}")
+        with pytest.raises(ValueError, match=r"has kentroid 0\.0\.1"):
+            KMeans(2).fit(pytest.importorskip("dask.array").eye(4))
     finally:
         client.run(set_version, __version__)
     assert f"the worker {worker} has kentroid 0.0.1. Install kentroid {__version__}" in message

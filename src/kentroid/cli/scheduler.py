@@ -9,7 +9,7 @@ from distributed import Client, KilledWorker, Scheduler, SpecCluster, Worker
 from distributed.comm import inproc
 from distributed.system import MEMORY_LIMIT
 
-from kentroid import __version__
+from kentroid.data.dask.versions import check_cluster_versions
 
 _CONNECT_SECONDS = 20
 _FIRST_WORKER_SECONDS = 120  # a cluster that scales on demand needs time to start one
@@ -25,9 +25,9 @@ def connected(address: str, threads: int | None) -> Iterator[None]:
         try:
             client = stack.enter_context(Client(cluster, timeout=_CONNECT_SECONDS))
             client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
-            _check_versions(client)
         except (OSError, ValueError) as error:
             raise ValueError(f"Cannot use the Dask scheduler at {address}: {error}") from None
+        check_cluster_versions()
         try:
             yield
         except KilledWorker as error:
@@ -68,19 +68,3 @@ def _private_cluster(threads: int | None) -> Iterator[SpecCluster]:
         ) as cluster,
     ):
         yield cluster
-
-
-def _check_versions(client: Client) -> None:
-    def installed() -> str:  # nested, so that it is sent by value and runs where kentroid is missing
-        try:
-            import kentroid
-        except ImportError:
-            return "no kentroid"
-        return f"kentroid {kentroid.__version__}"
-
-    workers = {f"the worker {address}": found for address, found in client.run(installed).items()}
-    for node, found in {"the scheduler": client.run_on_scheduler(installed), **workers}.items():
-        if found != f"kentroid {__version__}":
-            raise ValueError(
-                f"{node} has {found}. Install kentroid {__version__} on the scheduler and on every worker."
-            )

@@ -13,6 +13,7 @@ from kentroid.data.dask.block import Block
 from kentroid.data.dask.map_reduce import MapReduce
 from kentroid.data.dask.partition import DaskPartition
 from kentroid.data.dask.parts import Parts, joined, stacked, tasks
+from kentroid.data.dask.versions import check_cluster_versions
 from kentroid.data.in_memory import local_data
 from kentroid.data.local import LocalData
 from kentroid.data.matrix import as_matrix
@@ -42,6 +43,7 @@ class DaskData(Data):
         return vars(self)[name]
 
     def _load(self) -> None:
+        check_cluster_versions()
         make = partial(Block, objective=self.objective, n_jobs=self.n_jobs)
         blocks = dask.persist(
             *tasks("block", make, self.parts.blocks, self.parts.weights(self.given_weights))
