@@ -22,4 +22,5 @@ def run(arguments: Namespace) -> None:
 
     with output_folder(output.parent, [arguments.model], is_unedited_header) as folder:
         folder.write({output.name: write})
-    print(f"Wrote {output}: {counted(saved.model.k, 'centre')} in {c_type}. Its names start with {prefix}_.")
+    centers = counted(len(saved.model.measured_centers()), "centre")
+    print(f"Wrote {output}: {centers} in {c_type}. Its names start with {prefix}_.")

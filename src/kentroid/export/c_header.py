@@ -40,10 +40,8 @@ def write_header(
         raise ValueError(f"Cannot export a model as {suffix}. For a C header, give a name that ends in .h.")
     if model.objective.c_term is None:
         raise ValueError(f"A model of {model.metric} distances has no centres that C can measure.")
-    if model.centers.size > MAX_CENTER_VALUES:
-        raise ValueError(
-            f"The centres hold {model.centers.size:,} values, and a C header takes {MAX_CENTER_VALUES:,}."
-        )
+    if (size := model.measured_centers().size) > MAX_CENTER_VALUES:
+        raise ValueError(f"The centres hold {size:,} values, and a C header takes {MAX_CENTER_VALUES:,}.")
     prefix = prefix_from(Path(path).stem) if prefix is None else prefix
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
         raise ValueError(f"prefix must be a letter, then letters, digits or underscores; got {prefix!r}.")

@@ -22,7 +22,7 @@ class Numbers:
     origin: np.ndarray  # (c,) in raw units, held exactly by `dtype`: what C measures each column from
     shift: np.ndarray  # (d,) Python's features minus C's
     shifted: bool  # by more than a rounding
-    centers: np.ndarray  # (k, d) in C's features
+    centers: np.ndarray  # the model's measured centres, in C's features
 
 
 def choose_numbers(model: Model, precision: str) -> Numbers:
@@ -46,16 +46,16 @@ def _numbers(model: Model, dtype: type[np.floating], why_double: str | None = No
     origin = steps.offset.copy()
     origin[steps.log] = np.exp(origin[steps.log])
     shift = np.zeros(steps.n_features)
+    centers = model.measured_centers()
     if model.objective.unit_rows:  # directions do not survive a shift
-        centers = model.measured_centers()
         return Numbers(dtype, why_double, steps, origin.astype(dtype), shift, False, centers)
 
-    far = np.abs(model.centers).max(axis=1) > _FARTHEST_UNSHIFTED * model.spreads
+    far = np.abs(centers).max(axis=1) > _FARTHEST_UNSHIFTED * _for_centers(model, model.spreads)
     shifted = np.zeros(len(origin), dtype=bool)
     if dtype is np.float32 and far.any():
         # Of the span of the centres, take the point nearest zero. No row near a centre then grows by
         # the subtraction, so that float loses nothing that the raw row still had.
-        raw = steps.restore(model.centers)
+        raw = steps.restore(centers)
         nearest_zero = np.clip(0, raw.min(axis=0), raw.max(axis=0))
         shifted = ~steps.angle & (nearest_zero != origin)
         origin[shifted] = nearest_zero[shifted]
@@ -63,7 +63,11 @@ def _numbers(model: Model, dtype: type[np.floating], why_double: str | None = No
     offset = origin.astype(np.float64)
     offset[steps.log] = np.log(offset[steps.log])
     shift[steps.first_feature] = np.where(steps.angle, 0, (offset - steps.offset) / steps.scale)
-    return Numbers(dtype, why_double, steps, origin, shift, bool(shifted.any()), model.centers - shift)
+    return Numbers(dtype, why_double, steps, origin, shift, bool(shifted.any()), centers - shift)
+
+
+def _for_centers(model: Model, of_clusters: np.ndarray) -> np.ndarray:
+    return of_clusters[model.clusters_of(np.arange(len(model.measured_centers())))]
 
 
 def _no_preparation(width: int) -> Preparation:
@@ -87,4 +91,6 @@ def _too_coarse(model: Model, numbers: Numbers) -> bool:
     steps = numbers.steps
     raw = np.abs(steps.restore(numbers.centers + numbers.shift))
     rounding = np.spacing(raw.astype(np.float32)) / 2 / np.where(steps.log, raw, 1) / steps.scale
-    return not (np.linalg.norm(rounding, axis=1) <= COARSEST_ROUNDING * model.radii).all()
+    return not (
+        np.linalg.norm(rounding, axis=1) <= COARSEST_ROUNDING * _for_centers(model, model.radii)
+    ).all()

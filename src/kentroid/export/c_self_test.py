@@ -49,8 +49,10 @@ def make_cases(model: Model, numbers: Numbers) -> list[Case]:
 def _probes(model: Model, numbers: Numbers) -> np.ndarray:
     """Valid raw rows at several distances from some of the centres, held exactly by the header's type."""
     rng, steps, spreads = np.random.default_rng(0), numbers.steps, model.radii
-    chosen = np.linspace(0, model.k - 1, min(model.k, _MOST_CLUSTERS)).astype(int)
-    reach = np.where(spreads > 0, spreads, np.abs(numbers.centers).max() / 100 or 1.0)[chosen]
+    chosen = np.linspace(0, len(numbers.centers) - 1, min(len(numbers.centers), _MOST_CLUSTERS)).astype(int)
+    reach = np.where(spreads > 0, spreads, np.abs(numbers.centers).max() / 100 or 1.0)[
+        model.clusters_of(chosen)
+    ]
     lengths = reach[:, None] * [0.5, 1.5, 5, 20]
     if np.isfinite(model.trim_threshold):
         lengths[:, -1] = np.maximum(lengths[:, -1], 2 * model.trim_threshold)

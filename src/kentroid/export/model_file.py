@@ -24,7 +24,10 @@ _FIELDS = (
     *("format", "written_by", "estimator", "parameters", "kind", "metric", "feature_names", "columns"),
     *("n_iter", "n_steps", "converged"),
 )
-_ARRAYS = ("centers", "sizes", "weights", "inertias", "trim_threshold", "medoid_indices")
+_ARRAYS = (
+    *("centers", "sizes", "weights", "inertias", "trim_threshold", "medoid_indices"),
+    *("subcluster_centers", "subcluster_labels"),
+)
 _COLUMN_FIELDS = ("kind", "name", "fill", "offset", "scale", "transform", "spelling")
 _TRANSFORMS = {"number": ("none", "log"), "angle": ("none",)}  # for each kind of column
 _SPELLING_FIELDS = {"unit": str, "decimal": str, "low": float, "high": float, "typical": float}
@@ -149,10 +152,22 @@ def _assemble(arrays: dict[str, np.ndarray]) -> SavedModel:
         trim_threshold=threshold,
         medoid_indices=medoids,
         preparation=preparation,
+        **_subclusters(arrays, k, d),
     )
     n_steps = _field(description, "n_steps", int)
     _require(n_steps >= 0, "its n_steps is negative")
     return SavedModel(model, estimator, _parameters(description, arrays), names, n_steps)
+
+
+def _subclusters(arrays: dict[str, np.ndarray], k: int, d: int) -> dict[str, Any]:
+    if not arrays.keys() & {"subcluster_centers", "subcluster_labels"}:
+        return {}
+    centers = _array(arrays, "subcluster_centers", "f8", (None, d))
+    _require(np.abs(centers).max() <= LARGEST_VALUE, "its subcluster_centers are too large or not finite")
+    labels = _array(arrays, "subcluster_labels", "i4", (len(centers),))
+    is_rising = np.array_equal(np.unique(labels), np.arange(k)) and (np.diff(labels) >= 0).all()
+    _require(is_rising, "its subcluster_labels do not rise through all its clusters")
+    return {"subcluster_centers": centers, "subcluster_labels": labels}
 
 
 def _description(arrays: dict[str, np.ndarray]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kentroid.data.local import LocalData
+from kentroid.data.matrix import distance_dtype
 from kentroid.model.record import Model
 
 
@@ -11,20 +12,26 @@ def label_rows(model: Model, rows: LocalData) -> np.ndarray:
     if model.trim_threshold < np.inf:
         return model.trim_labels(*measure_rows(model, rows))
     rows, centers = _checked(model, rows)
-    return rows.nearest(centers)
+    return model.clusters_of(rows.nearest(centers))
 
 
 def measure_rows(model: Model, rows: LocalData) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's nearest centre, trimmed or not, and the distance to it."""
+    """The cluster of each row's nearest centre, trimmed or not, and the distance to that centre."""
     rows, centers = _checked(model, rows)
     nearest, costs = rows.measure(centers)
-    return nearest, model.objective.distance(costs)
+    return model.clusters_of(nearest), model.objective.distance(costs)
 
 
 def distance_table(model: Model, rows: LocalData) -> np.ndarray:
-    """The (n, k) distances from rows to centres."""
+    """The (n, k) distances from rows to the nearest centre of each cluster."""
     rows, centers = _checked(model, rows)
-    return model.objective.lengths_to_distances(rows.lengths(centers))
+    if model.subcluster_labels is None:
+        return model.objective.lengths_to_distances(rows.lengths(centers))
+    groups = np.split(centers, np.searchsorted(model.subcluster_labels, np.arange(1, model.k)))
+    table = np.empty((rows.n, model.k), distance_dtype(rows.X.dtype))
+    for cluster, group in enumerate(groups):
+        table[:, cluster] = model.objective.distance(rows.measure(group)[1])
+    return table
 
 
 def outlier_scores(model: Model, rows: LocalData) -> np.ndarray:

@@ -23,6 +23,8 @@ class Model:
     """Centres and the statistics of their clusters, in prepared units.
 
     A row adds its squared distance to the inertia for Euclidean means, and its distance otherwise.
+    A cluster of any shape is a group of *subclusters*. A row is then measured against the nearest of their
+    centres, and `centers` only describe the clusters. All statistics stay those of the k clusters.
     """
 
     centers: np.ndarray  # (k, d) float64
@@ -36,6 +38,8 @@ class Model:
     trim_threshold: float = np.inf  # a distance: rows beyond it get the label -1
     medoid_indices: np.ndarray | None = None
     preparation: Preparation | None = None
+    subcluster_centers: np.ndarray | None = None  # (m, d) float64, cluster after cluster
+    subcluster_labels: np.ndarray | None = None  # (m,) int32: the cluster of each, rising from 0 to k - 1
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Pickles of release 0.1 do not state their kind."""
@@ -59,12 +63,18 @@ class Model:
         return self.objective.inertia_power if self.kind == "centroid" else 1
 
     def measured_centers(self) -> np.ndarray:
-        """The centres as the objective takes them. Medoids are kept as the rows that they are."""
+        """The centres that rows are measured against, as the objective takes them."""
+        if self.subcluster_centers is not None:
+            return self.subcluster_centers
         if self.medoid_indices is None:
             return self.centers
         if Need.COORDINATES in self.objective.lacks:
             return self.medoid_indices[:, None].astype(np.float64)
         return DenseData(self.centers, objective=self.objective).matrix()
+
+    def clusters_of(self, centers: np.ndarray) -> np.ndarray:
+        """The cluster of each of these indices into `measured_centers`."""
+        return centers if self.subcluster_labels is None else self.subcluster_labels[centers]
 
     @cached_property
     def spreads(self) -> np.ndarray:
@@ -81,7 +91,7 @@ class Model:
         return self.objective.length(self.spreads)
 
     def outlier_scores(self, nearest: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        """Distances to the `nearest` centres, in units of those clusters' spreads."""
+        """Distances to the `nearest` clusters, in units of their spreads."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.where(distances > 0, self.objective.length(distances) / self.radii[nearest], 0.0)
 
