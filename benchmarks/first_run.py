@@ -24,11 +24,9 @@ def cells() -> Iterator[tuple[str, dict[str, list[object]]]]:
     for name, call in (("k_means", "k_means(X, 3)"), ("KMeans", "KMeans(3).fit(X)")):
         scripts = {OURS: f"{ROWS}; from kentroid import {name}; {call}"}
         scripts["scikit-learn"] = f"{ROWS}; from sklearn.cluster import {name}; {call}"
+        if name == "k_means":
+            scripts["faiss"] = FAISS
         yield f"{name} 200 x 4", {who: ["-c", script] for who, script in scripts.items()}
-    yield (
-        "k_means 200 x 4, faiss",
-        {OURS: ["-c", f"{ROWS}; import kentroid; kentroid.k_means(X, 3)"], "faiss": ["-c", FAISS]},
-    )
     for options in ([], ["--no-report"]):
         ours = ["-m", "kentroid", "fit", WINE, "-k", 3, *options]
         peer = ["-c", SCRIPT, WINE, 3, "c", "."]
