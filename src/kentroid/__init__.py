@@ -26,6 +26,9 @@ def __getattr__(name: str) -> Any:
         return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name[0].isupper():  # an estimator
+        # From deep in our own imports this takes 5% longer: CPython maps and unmaps its stack more often.
+        import sklearn  # noqa: F401
     globals()[name] = value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     return value
 
