@@ -44,8 +44,6 @@ def run(settings: Settings) -> None:
     if settings.wants("--help"):
         settings.race("--help", {OURS: _process("-m", "kentroid", "--help")})
     with tempfile.TemporaryDirectory() as scratch:
-        if settings.wants(name := "fit wine.csv, k=3"):
-            _race(settings, name, WINE, 3, "c", Path(scratch))
         for n in (100_000, 1_000_000):
             if settings.wants(name := f"fit CSV {n:,} x 16, k=8"):
                 file = write_blobs(Path(scratch, "blobs.csv"), n, 16, 8)
