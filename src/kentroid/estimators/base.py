@@ -83,9 +83,10 @@ class Clusterer(
         self.n_iter_ = model.n_iter
         self.converged_ = model.converged
         self.trim_threshold_ = model.trim_threshold
+        self.prices_ = model.prices
 
     def predict(self, X: Any) -> Any:
-        """Each row's nearest centre, or -1 for a row beyond `trim_threshold_`."""
+        """Each row's nearest centre, with any `prices_` added, or -1 for a row beyond `trim_threshold_`."""
         answer = partial(answer_rows, labelling.label_rows, -1, self._model())
         return map_blocks(answer, self._new_rows(X), self.n_jobs, lambda _: ((), np.int32))
 
@@ -132,7 +133,9 @@ class Clusterer(
                 f"cluster_centers_ has shape {centers.shape}, which does not fit this model's columns."
             )
         refuse_values(centers, name="cluster_centers_")
-        return replace(self.model_, centers=centers)
+        if (prices := self.model_.prices) is not None:  # a centre takes its price along
+            prices = prices[as_data(centers).nearest(self.model_.centers)]
+        return replace(self.model_, centers=centers, prices=prices)
 
     def _whole_model(self) -> Model:
         """For what needs each centre's statistics too."""

@@ -101,10 +101,11 @@ class KMeans(Clusterer):
         from sklearn import cluster
 
         model = self._model()
-        if model.objective is not OBJECTIVE or model.trim_threshold < np.inf or model.preparation:
+        is_plain = model.trim_threshold == np.inf and model.prices is None and not model.preparation
+        if model.objective is not OBJECTIVE or not is_plain:
             raise ValueError(
-                "scikit-learn's KMeans has no other metric than 'euclidean', no trim and no column "
-                "preparation, so it would label rows differently from this model."
+                "scikit-learn's KMeans has no other metric than 'euclidean', no trim, no size limits and no "
+                "column preparation, so it would label rows differently from this model."
             )
         k, centers = len(model.centers), model.centers.copy()
         theirs = cluster.KMeans(k, init=centers, n_init=1, max_iter=1)

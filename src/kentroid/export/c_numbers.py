@@ -88,6 +88,8 @@ def _in_float_range(model: Model, numbers: Numbers) -> bool:
 
 
 def _too_coarse(model: Model, numbers: Numbers) -> bool:
+    if model.prices is not None and np.spacing(np.float32(model.prices.max())) > model.radii.min() ** 2 / 1e3:
+        return True  # rounding a price would move a border by a thousandth of a radius
     steps = numbers.steps
     raw = np.abs(steps.restore(numbers.centers + numbers.shift))
     rounding = np.spacing(raw.astype(np.float32)) / 2 / np.where(steps.log, raw, 1) / steps.scale

@@ -36,6 +36,9 @@ def make_cases(model: Model, numbers: Numbers) -> list[Case]:
 
     tolerances = _rounding_bounds(model, numbers, features, distances)
     to_all = distance_table(model, prepared)
+    if model.prices is not None:
+        tolerances = _rounding_bounds(model, numbers, features, to_all.max(axis=1))
+        to_all = _rival_distances(model, model.prices, to_all, nearest, tolerances)
     to_all[np.arange(len(rows)), nearest] = model.trim_threshold
     limit = model.objective.lengths_to_distances(OUTLIER_SCORE_LIMIT * model.radii)
     rivals = np.column_stack([to_all, limit[nearest]])
@@ -44,6 +47,16 @@ def make_cases(model: Model, numbers: Numbers) -> list[Case]:
     kept = np.flatnonzero(clear)[: max(4, _MOST_VALUES // width)]
     cases = [Case(rows[i], int(labels[i]), int(outliers[i]), distances[i], tolerances[i]) for i in kept]
     return [*cases, invalid]
+
+
+def _rival_distances(
+    model: Model, prices: np.ndarray, to_all: np.ndarray, labels: np.ndarray, tolerances: np.ndarray
+) -> np.ndarray:
+    """At which distance from its own centre a row would go to each other one, at the earliest."""
+    costs = model.objective.length((to_all - tolerances[:, None]).clip(0)) ** 2
+    return model.objective.distance((costs + prices - prices[labels, None]).clip(0)).clip(
+        to_all[np.arange(len(labels)), labels, None]
+    )
 
 
 def _probes(model: Model, numbers: Numbers) -> np.ndarray:

@@ -25,7 +25,7 @@ _FIELDS = (
     *("n_iter", "n_steps", "converged"),
 )
 _ARRAYS = (
-    *("centers", "sizes", "weights", "inertias", "trim_threshold", "medoid_indices"),
+    *("centers", "sizes", "weights", "inertias", "trim_threshold", "medoid_indices", "prices"),
     *("subcluster_centers", "subcluster_labels"),
 )
 _COLUMN_FIELDS = ("kind", "name", "fill", "offset", "scale", "transform", "spelling")
@@ -134,6 +134,10 @@ def _assemble(arrays: dict[str, np.ndarray]) -> SavedModel:
     if takes_distances:  # the indices pick columns of the distances
         _require(medoids is not None and medoids.max() < d, "its medoid_indices lie outside its columns")
 
+    prices = _amounts(arrays, "prices", "f8", k) if "prices" in arrays else None
+    is_plain = kind == "centroid" and threshold == np.inf and Need.MEANS not in OBJECTIVES[metric].lacks
+    _require(prices is None or is_plain, "only untrimmed means can have prices")
+
     records = _field(description, "columns", list, optional=True)
     preparation = None if records is None else _preparation(records)
     names = preparation.columns if preparation else _feature_names(description)
@@ -152,6 +156,7 @@ def _assemble(arrays: dict[str, np.ndarray]) -> SavedModel:
         trim_threshold=threshold,
         medoid_indices=medoids,
         preparation=preparation,
+        prices=prices,
         **_subclusters(arrays, k, d),
     )
     n_steps = _field(description, "n_steps", int)

@@ -4,6 +4,7 @@ import numpy as np
 
 from kentroid.data.local import LocalData
 from kentroid.data.matrix import distance_dtype
+from kentroid.data.priced import cheapest
 from kentroid.model.record import Model
 
 
@@ -12,12 +13,22 @@ def label_rows(model: Model, rows: LocalData) -> np.ndarray:
     if model.trim_threshold < np.inf:
         return model.trim_labels(*measure_rows(model, rows))
     rows, centers = _checked(model, rows)
+    if model.prices is not None:
+        return cheapest(rows, centers, model.prices)
     return model.clusters_of(rows.nearest(centers))
 
 
-def measure_rows(model: Model, rows: LocalData) -> tuple[np.ndarray, np.ndarray]:
-    """The cluster of each row's nearest centre, trimmed or not, and the distance to that centre."""
+def measure_rows(
+    model: Model, rows: LocalData, labels: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's cluster, trimmed or not, and the distance to the centre that took it.
+
+    Prices leave the rows on a border undecided. For those of the fit, its own `labels` decide.
+    """
     rows, centers = _checked(model, rows)
+    if model.prices is not None:
+        labels = cheapest(rows, centers, model.prices) if labels is None else labels
+        return labels, model.objective.distance(rows.costs(centers, labels))
     nearest, costs = rows.measure(centers)
     return model.clusters_of(nearest), model.objective.distance(costs)
 

@@ -38,6 +38,7 @@ class Model:
     trim_threshold: float = np.inf  # a distance: rows beyond it get the label -1
     medoid_indices: np.ndarray | None = None
     preparation: Preparation | None = None
+    prices: np.ndarray | None = None  # (k,) >= 0: a row goes to the centre of least cost plus price
     subcluster_centers: np.ndarray | None = None  # (m, d) float64, cluster after cluster
     subcluster_labels: np.ndarray | None = None  # (m,) int32: the cluster of each, rising from 0 to k - 1
 
