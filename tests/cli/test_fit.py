@@ -217,3 +217,12 @@ def test_silhouettes_of_thousands_of_clusters_are_estimated_from_few_rows(kentro
     record = kentroid.fit("points.npy -k 12000 --init first")
     assert 0 < max(pairs) < len(X) ** 2 / 4
     assert record["silhouette"] == pytest.approx(silhouette_score(X, np.load("out/labels.npy")), abs=0.02)
+
+
+def test_manhattan_finds_medians_that_predict_and_the_report_use(kentroid, read_rows):
+    assert "k-medians" in kentroid("fit shops.csv -k 3 --metric manhattan -o out").out
+    kentroid("predict out/model.npz shops.csv -o again.csv")
+    labelled = read_rows("out/labels.csv")
+    assert [row["cluster"] for row in read_rows("again.csv")] == [row["cluster"] for row in labelled]
+    sales = [float(row["sales"]) for row in labelled if row["cluster"] == "0"]
+    assert float(read_rows("out/centers.csv")[0]["sales"]) == pytest.approx(np.median(sales))

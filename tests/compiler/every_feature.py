@@ -21,6 +21,7 @@ for start in STARTS:
     kentroid.KMeans(3, init=start, trim=0.02).fit(X).outlier_score(X)
 for metric in ("euclidean", "manhattan", "cosine"):
     kentroid.KMedoids(3, metric=metric).fit(X).transform(X)
+    kentroid.k_means(X, 3, metric=metric)
 model = kentroid.KMeans("auto").fit(kentroid.Prepare().fit_transform(X))
 kentroid.choose_k(X)
 kentroid.k_means(X, 3)

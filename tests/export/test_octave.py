@@ -16,14 +16,25 @@ START = X[[41, 71, 0]]
 SCRIPT = """
 try, pkg load statistics; catch, exit(77); end
 X = dlmread('reference_2d.csv', ',', 1, 0);
-[idx, C, sumd, D] = kmeans(X, 3, 'Start', X([42 72 1], :));
+[idx, C, sumd, D] = kmeans(X, 3, 'Start', X([42 72 1], :), 'Distance', '{distance}');
 printf('%.17g ', idx, C', sumd, D');
 """
 
 
 @pytest.fixture(scope="module")
 def octave():
-    command = ["octave-cli", "--no-init-file", "--no-history", "--quiet", "--eval", SCRIPT]
+    return octave_kmeans("sqeuclidean")
+
+
+def octave_kmeans(distance):
+    command = [
+        "octave-cli",
+        "--no-init-file",
+        "--no-history",
+        "--quiet",
+        "--eval",
+        SCRIPT.format(distance=distance),
+    ]
     done = subprocess.run(command, cwd=DATA.parent, capture_output=True, text=True, check=False)
     if done.returncode == 77:
         pytest.skip("needs Octave's statistics package")
@@ -48,3 +59,14 @@ def test_c_agrees_with_octave(octave, tmp_path):
     fit = Program(KMeans(3, init=START).fit(X).model_, tmp_path).fit(X, START)
     np.testing.assert_array_equal(fit.labels + 1, idx)
     np.testing.assert_allclose(fit.centers, C, atol=1e-6)
+
+
+@needs("gcc")
+def test_medians_agree_with_octaves_cityblock(tmp_path):
+    idx, C, sumd, D = octave_kmeans("cityblock")
+    model = KMeans(3, init=START, tol=0, metric="manhattan").fit(X)
+    np.testing.assert_array_equal(model.labels_ + 1, idx)
+    np.testing.assert_allclose(model.cluster_centers_, C, atol=1e-12)
+    np.testing.assert_allclose(model.cluster_inertia_, sumd, rtol=1e-12)
+    np.testing.assert_allclose(model.transform(X), D, rtol=1e-12)
+    np.testing.assert_array_equal(Program(model.model_, tmp_path).predict(X).labels + 1, idx)
