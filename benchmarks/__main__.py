@@ -20,6 +20,7 @@ SUITES = (
     "embedded",
     "command",
     "medoids",
+    "medians",
     "starts",
     "scale",
     "first_run",

@@ -28,7 +28,9 @@ def octave(X: np.ndarray, k: int) -> tuple[float, np.ndarray]:
     script = _OCTAVE.format(d=X.shape[1], k=k, iterations=ITERATIONS)
     with tempfile.TemporaryDirectory() as folder:
         X.tofile(Path(folder, "rows.bin"))
-        printed = subprocess.check_output(["octave-cli", "--quiet", "--no-history", "--eval", script], cwd=folder)
+        printed = subprocess.check_output(
+            ["octave-cli", "--quiet", "--no-history", "--eval", script], cwd=folder, stderr=subprocess.DEVNULL
+        )
     seconds, *centers = map(float, printed.split())
     return seconds, np.reshape(centers, (k, -1))
 

@@ -35,6 +35,7 @@ class Clusterer(
     metric: str
     n_jobs: int | None
     model_: Model
+    _fitted_dtype: type = np.float64
 
     def _solver(self, progress: Progress) -> Solver:
         raise NotImplementedError
@@ -63,6 +64,7 @@ class Clusterer(
         except BaseException:  # an earlier model must not be left with the columns of the new data
             self.__dict__ = before
             raise
+        self._fitted_dtype = np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
         warn_of_empty_clusters(self.model_)
         return self
 

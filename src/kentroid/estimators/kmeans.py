@@ -97,7 +97,10 @@ class KMeans(Clusterer):
         return Lloyd(self.max_iter, self.tol, progress)
 
     def to_sklearn(self) -> Any:
-        """A fitted `sklearn.cluster.KMeans` with these centres, for tools that take only that class."""
+        """A fitted `sklearn.cluster.KMeans` with these centres, for tools that take only that class.
+
+        As is its way, it takes float32 rows if this model was fitted on such, and float64 rows otherwise.
+        """
         from sklearn import cluster
 
         model = self._model()
@@ -107,7 +110,7 @@ class KMeans(Clusterer):
                 "scikit-learn's KMeans has no other metric than 'euclidean', no trim, no size limits and no "
                 "column preparation, so it would label rows differently from this model."
             )
-        k, centers = len(model.centers), model.centers.copy()
+        k, centers = len(model.centers), model.centers.astype(self._fitted_dtype)
         theirs = cluster.KMeans(k, init=centers, n_init=1, max_iter=1)
         with warnings.catch_warnings(action="ignore"):  # of equal centres
             theirs.fit(centers)  # which sets its private attributes, whatever they are in this version
