@@ -6,7 +6,6 @@ import numpy as np
 
 from kentroid.data.base import Columns, Data
 from kentroid.fitting.options import Options
-from kentroid.fitting.parameters import check_parameters
 from kentroid.fitting.restarts import Fit, best_run, finish, fit_given_k
 from kentroid.init.base import Start, start_at
 from kentroid.model.record import Model
@@ -14,6 +13,7 @@ from kentroid.solvers.minibatch import MiniBatch, Stream
 
 
 def fit(rows: Data, options: Options) -> Fit:
+    """The options have passed the rules of `fitting.parameters`."""
     rows, columns, start = _checked(rows, options)
     if not options.chooses_k:
         return _widened(fit_given_k(rows, int(options.n_clusters), start, options), columns)
@@ -39,8 +39,7 @@ def partial_fit(rows: Data, model: Model | None, options: Options) -> Fit:
 
 
 def _checked(rows: Data, options: Options) -> tuple[Data, Columns, Start]:
-    """The narrowed, constrained rows, and the start. Bad options are refused before any work."""
-    check_parameters(vars(options) | vars(options.solver))
+    """The narrowed, constrained rows, and the start. What is not supported is refused before any work."""
     chooses, init = options.chooses_k, options.init
     if chooses and not (isinstance(init, str) or callable(init)):
         raise ValueError("An array as 'init' fixes the number of clusters, so k cannot be chosen as well.")

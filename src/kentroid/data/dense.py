@@ -52,7 +52,9 @@ class DenseData(LocalData):
         def first(start: int, stop: int) -> int:
             return start + first_beyond(self.view.block(start, stop), limit, self.n - start)
 
-        return min(self.threads.for_blocks(first, self.n, self.X.size / 2 if limit > 1 else 0))
+        if limit < 1:  # nearly any first value ends this search
+            return first_beyond(self.view, limit, self.n)
+        return min(self.threads.for_blocks(first, self.n, self.X.size / 2))
 
     def _stored(self, X: np.ndarray) -> np.ndarray:
         return readable(X)

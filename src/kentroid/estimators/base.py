@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -54,7 +54,10 @@ class Clusterer(
         parameters = vars(self) | search
         if isinstance(self.n_clusters, range):
             parameters |= {"n_clusters": "auto", "candidates": self.n_clusters}
-        check_parameters(parameters)
+        defaults = _defaults(type(self))  # checking these too would be a fifth of a small fit
+        check_parameters(
+            {name: value for name, value in parameters.items() if value is not defaults.get(name, self)}
+        )
         before = vars(self).copy()
         try:
             X = self._validated(X, reset=True)
@@ -175,7 +178,7 @@ class Clusterer(
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A parameter that is newer than the pickle takes its default."""
-        super().__setstate__(vars(our_class(self)()) | state)
+        super().__setstate__(_defaults(type(self)) | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -184,6 +187,11 @@ class Clusterer(
         )
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+@cache
+def _defaults(kind: type) -> dict[str, Any]:
+    return vars(our_class(kind)())
 
 
 def prepared_rows(model: Model, X: Any, weights: Any, n_jobs: int | None) -> tuple[LocalData, Any]:

@@ -28,7 +28,7 @@ class PersistenceMixin:
         save_model(
             self._portable_model(prepare),
             path,
-            estimator=our_class(self).__name__,
+            estimator=our_class(type(self)).__name__,
             parameters=self.get_params(deep=False),
             feature_names=getattr(self, "feature_names_in_", None),
             n_steps=getattr(self, "n_steps_", 0),
@@ -88,6 +88,6 @@ def load(path: str | os.PathLike[str]) -> Any:
     return estimator
 
 
-def our_class(estimator: Any) -> type:
+def our_class(estimator: type) -> type:
     """A user's subclass is saved as the estimator that it extends, since `load` imports no other code."""
-    return next(kind for kind in type(estimator).__mro__ if kind.__module__.startswith("kentroid."))
+    return next(kind for kind in estimator.__mro__ if kind.__module__.startswith("kentroid."))

@@ -76,8 +76,8 @@ def check_parameters(values: Mapping[str, Any], rules: Mapping[str, Rule] = RULE
 
 def seed_from(random_state: Any) -> int:
     """A seed from any form of `random_state`. None draws from NumPy's global state, as in scikit-learn."""
-    check_parameters({"random_state": random_state})
     if random_state is None or isinstance(random_state, np.random.RandomState):
         return int((random_state or np.random).random() * (1 << 53))
+    check_parameters({"random_state": random_state})
     is_generator = isinstance(random_state, np.random.Generator)
     return int(random_state.integers(1 << 62) if is_generator else random_state)

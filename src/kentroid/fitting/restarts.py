@@ -47,15 +47,14 @@ def best_run(
     # A stream of its own, so that the starts are the same with and without refinement.
     refining = rng.spawn(1)[0] if refines(start, options) else None
     count = (solver.restarts if start.restarted else 1) if options.n_init == "auto" else int(options.n_init)
-
-    def restart(_: int) -> Run:
+    best = solver.solve(training, k, start, rng, refining)
+    for _ in range(count - 1 if start.given is None else 0):
+        best.partition.release()  # there is memory for one set of bounds
         run = solver.solve(training, k, start, rng, refining)
-        run.partition.release()  # there is memory for one set of bounds
-        return run
-
-    return training, min(
-        map(restart, range(count if start.given is None else 1)), key=lambda run: run.inertia
-    )
+        run.partition.release()
+        best = run if run.inertia < best.inertia else best
+    best.partition.release()
+    return training, best
 
 
 def finish(rows: Data, solver: Solver, run: Run, renumber: bool) -> Fit:

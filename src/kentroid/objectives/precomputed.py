@@ -14,7 +14,11 @@ class Precomputed(Objective):
     name, lacks = "precomputed", (Need.MEANS, Need.COORDINATES)
 
     def cost(self, points: np.ndarray, centers: np.ndarray) -> np.ndarray:
-        return np.maximum(np.take_along_axis(points, centers.astype(np.intp), -1)[..., 0], 0)
+        """Each of (n, 1, d) points at each of (1, k, 1) centres, or each of (n, d) at its own."""
+        columns = centers[..., 0].astype(np.intp)
+        return np.maximum(
+            points[:, 0, columns[0]] if points.ndim == 3 else points[np.arange(len(points)), columns], 0
+        )
 
     def check(self, rows: Rows, training: bool) -> None:
         rows.check_values()

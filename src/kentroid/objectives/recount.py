@@ -70,6 +70,7 @@ class SparseMeans(Recount):
         shifts = squared_shifts(self.centroids, centers)
         inertias = np.where(weights > 0, self.scatters, 0) + weights * shifts
         # Far from the origin, the rounding of a mean is not small beside its cluster's radius.
-        if ((inertias > 0) & (weights * np.einsum("ij,ij->i", centers, centers) > 1e8 * inertias)).any():
+        coarse = (inertias > 0) & (weights * np.einsum("ij,ij->i", centers, centers) > 1e8 * inertias)
+        if coarse.any():
             inertias = self._measured_inertias(labels, centers)
         return inertias, relative_shift(weights, inertias, shifts)
