@@ -54,7 +54,7 @@ class Clusterer(
         parameters = vars(self) | search
         if isinstance(self.n_clusters, range):
             parameters |= {"n_clusters": "auto", "candidates": self.n_clusters}
-        defaults = _defaults(type(self))  # checking these too would be a fifth of a small fit
+        defaults = _defaults(our_class(type(self)))  # checking these too would be a fifth of a small fit
         check_parameters(
             {name: value for name, value in parameters.items() if value is not defaults.get(name, self)}
         )
@@ -178,7 +178,7 @@ class Clusterer(
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A parameter that is newer than the pickle takes its default."""
-        super().__setstate__(_defaults(type(self)) | state)
+        super().__setstate__(_defaults(our_class(type(self))) | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -191,7 +191,7 @@ class Clusterer(
 
 @cache
 def _defaults(kind: type) -> dict[str, Any]:
-    return vars(our_class(kind)())
+    return vars(kind())
 
 
 def prepared_rows(model: Model, X: Any, weights: Any, n_jobs: int | None) -> tuple[LocalData, Any]:

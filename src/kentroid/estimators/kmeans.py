@@ -110,8 +110,8 @@ class KMeans(Clusterer):
                 "scikit-learn's KMeans has no other metric than 'euclidean', no trim, no size limits and no "
                 "column preparation, so it would label rows differently from this model."
             )
-        k, centers = len(model.centers), model.centers.astype(self._fitted_dtype)
-        theirs = cluster.KMeans(k, init=centers, n_init=1, max_iter=1)
+        centers: np.ndarray = model.centers.astype(self._fitted_dtype)
+        theirs = cluster.KMeans(len(centers), init=centers, n_init=1, max_iter=1)
         with warnings.catch_warnings(action="ignore"):  # of equal centres
             theirs.fit(centers)  # which sets its private attributes, whatever they are in this version
         theirs.set_params(max_iter=self.max_iter, tol=self.tol).cluster_centers_ = centers.copy()

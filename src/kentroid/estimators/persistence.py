@@ -88,6 +88,6 @@ def load(path: str | os.PathLike[str]) -> Any:
     return estimator
 
 
-def our_class(estimator: type) -> type:
+def our_class(estimator: type) -> Any:
     """A user's subclass is saved as the estimator that it extends, since `load` imports no other code."""
     return next(kind for kind in estimator.__mro__ if kind.__module__.startswith("kentroid."))
