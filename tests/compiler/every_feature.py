@@ -23,6 +23,7 @@ for metric in ("euclidean", "manhattan", "cosine"):
     kentroid.KMedoids(3, metric=metric).fit(X).transform(X)
     kentroid.k_means(X, 3, metric=metric)
 model = kentroid.KMeans("auto").fit(kentroid.Prepare().fit_transform(X))
+kentroid.KMeans(40, algorithm="approximate").fit(X)
 kentroid.choose_k(X)
 kentroid.k_means(X, 3)
 kentroid.kmeans_plusplus(X, 3)

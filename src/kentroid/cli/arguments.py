@@ -95,9 +95,9 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add("--medoids", action="store_true", help="use real rows as centres, instead of means")
     _add_choice(
         add,
-        "--method",
+        "--method --algorithm",
         SOLVERS,
-        "the last two find medoids (default: lloyd, or swap with --medoids)",
+        "approximate suits a large k; the last two find medoids (default: lloyd, or swap with --medoids)",
     )
     _add_choice(
         add,
@@ -254,9 +254,9 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--skip", type=values.whole_number(0), metavar="N", help="the number of lines above the table")
 
 
-def _add_choice(add: Any, option: str, choices: Collection[str], note: str, **settings: Any) -> None:
+def _add_choice(add: Any, options: str, choices: Collection[str], note: str, **settings: Any) -> None:
     add(
-        option,
+        *options.split(),
         type=str.lower,
         choices=choices,
         metavar="NAME",

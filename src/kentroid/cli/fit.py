@@ -24,7 +24,7 @@ from kentroid.fit import fit
 from kentroid.fitting.options import Options
 from kentroid.model.record import Model
 from kentroid.objectives import OBJECTIVES
-from kentroid.solvers import SOLVERS
+from kentroid.solvers import MEDOID_METHODS, SOLVERS
 from kentroid.support import Support, refuse_unsupported
 from kentroid.tables.writing import LABELS_NAMES, write_centers
 
@@ -93,9 +93,11 @@ def output_path(arguments: Namespace) -> Path:
 
 def fit_options(arguments: Namespace) -> Options:
     method = arguments.method or ("swap" if arguments.medoids else "lloyd")
-    if method == "lloyd" and arguments.medoids:
-        raise ValueError("--method lloyd finds means. With --medoids, the methods are swap and alternate.")
-    if arguments.refine and method != "lloyd":
+    if method not in MEDOID_METHODS and arguments.medoids:
+        raise ValueError(
+            f"--method {method} finds means. With --medoids, the methods are swap and alternate."
+        )
+    if arguments.refine and method in MEDOID_METHODS:
         raise ValueError("--refine is for means, and does not go with medoids.")
     if isinstance(arguments.k, int) and arguments.criterion != "auto":
         raise ValueError(f"--criterion chooses k, but -k fixes it at {arguments.k}. Give a range, or no -k.")
@@ -151,4 +153,5 @@ def _parameters(options: Options) -> dict[str, object]:
     names = ("n_clusters", "init", "n_init", "refine", "trim", "max_samples")
     parameters = {name: getattr(options, name) for name in names} | {"random_state": options.seed}
     parameters |= {"max_iter": solver.max_iter, "tol": solver.tol, "method": solver.name}
+    parameters |= {"algorithm": solver.name} if solver.name == "approximate" else {}
     return parameters | ({"n_clusters": options.candidates} if options.candidates else {})

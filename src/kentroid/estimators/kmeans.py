@@ -7,8 +7,8 @@ import numpy as np
 
 from kentroid.estimators.base import Clusterer
 from kentroid.objectives.euclidean import OBJECTIVE
+from kentroid.solvers import SOLVERS
 from kentroid.solvers.base import Progress, Solver
-from kentroid.solvers.refined_lloyd import Lloyd
 
 
 class KMeans(Clusterer):
@@ -41,9 +41,11 @@ class KMeans(Clusterer):
     random_state : int, RandomState, Generator or None
     verbose : int
         Show a progress bar on standard error.
-    algorithm, copy_x
-        Accepted so that scikit-learn's programs run. The strategy follows from the data's shape, and the
-        input is never modified.
+    algorithm : "auto" or "approximate"
+        "approximate" is for hundreds of clusters or more: it finds slightly worse centres in a fraction of
+        the time, and labels are still exact. scikit-learn's "lloyd" and "elkan" mean "auto".
+    copy_x
+        Accepted so that scikit-learn's programs run. The input is never modified.
 
     Attributes
     ----------
@@ -94,7 +96,9 @@ class KMeans(Clusterer):
         self.copy_x = copy_x
 
     def _solver(self, progress: Progress) -> Solver:
-        return Lloyd(self.max_iter, self.tol, progress)
+        return SOLVERS["approximate" if self.algorithm == "approximate" else "lloyd"](
+            self.max_iter, self.tol, progress
+        )
 
     def to_sklearn(self) -> Any:
         """A fitted `sklearn.cluster.KMeans` with these centres, for tools that take only that class.

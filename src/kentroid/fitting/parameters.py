@@ -52,7 +52,7 @@ RULES: dict[str, Rule] = {
     "tol": _AMOUNT,
     "metric": named(OBJECTIVES),
     "method": named(MEDOID_METHODS),
-    "algorithm": named(["auto", "lloyd", "elkan"]),
+    "algorithm": named(["auto", "lloyd", "elkan", "approximate"]),
     "trim": number(1, "a share from 0 to below 1"),
     "max_samples": either(_COUNT, _NONE),
     "random_state": either(either(_NONE, whole(0)), _GENERATOR),

@@ -26,7 +26,7 @@ class Start(NamedTuple):
 
     def __call__(self, rows: Data, k: int, rng: np.random.Generator) -> np.ndarray:
         if self.seeks_far_rows and rows.constraint.trim:
-            rows = _without_isolated(rows.in_memory(), k, rng)
+            rows = without_isolated(rows.in_memory(), k, rng)
         return self.draw(rows, k, rng)
 
 
@@ -57,7 +57,7 @@ def checked_centers(centers: Any, k: int, d: int) -> np.ndarray:
     return centers
 
 
-def _without_isolated(rows: LocalData, k: int, rng: np.random.Generator) -> LocalData:
+def without_isolated(rows: LocalData, k: int, rng: np.random.Generator) -> LocalData:
     """The rows, with no weight on those that are far from either of two random sets of landmarks.
 
     Landmarks fall where the rows are dense. An outlier that is a landmark is still far from the other set.

@@ -5,6 +5,7 @@ from kentroid.registry import Registry
 SOLVERS = Registry(
     {
         "lloyd": "kentroid.solvers.refined_lloyd:Lloyd",
+        "approximate": "kentroid.solvers.approximate:Approximate",
         "swap": "kentroid.solvers.medoids.solvers:Swap",
         "alternate": "kentroid.solvers.medoids.solvers:Alternate",
     }

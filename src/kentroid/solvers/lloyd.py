@@ -33,6 +33,12 @@ def lloyd(
     return without_empty_clusters(Run(centers, stats, partition, n_iter, converged or not stats.moved))
 
 
+def assigned(rows: Data, run: Run) -> Run:
+    """The run, with these rows assigned to its centres."""
+    partition = rows.partition(len(run.centers), once=True)
+    return without_empty_clusters(run._replace(stats=partition.assign(run.centers), partition=partition))
+
+
 def _far_rows_for_empty(
     partition: Partition, stats: ClusterStats, spare_last: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kentroid.init.base import Start
 from kentroid.solvers.base import Rows, Run, Solver
-from kentroid.solvers.lloyd import lloyd, without_empty_clusters
+from kentroid.solvers.lloyd import assigned, lloyd
 from kentroid.solvers.refine.refinement import refine
 from kentroid.support import Need, Support
 
@@ -28,6 +28,4 @@ class Lloyd(Solver[Rows]):
         return refine(rows, run, converge, refining, self.effort, self.progress) if refining else run
 
     def reassign(self, rows: Rows, run: Run, order: np.ndarray | slice) -> Run:
-        centers, partition = run.centers[order], rows.partition(len(run.centers), once=True)
-        stats = partition.assign(centers)
-        return without_empty_clusters(run._replace(centers=centers, stats=stats, partition=partition))
+        return assigned(rows, run._replace(centers=run.centers[order]))

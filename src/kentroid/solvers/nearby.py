@@ -1,0 +1,68 @@
+"""Iterations in which a row meets only the centres near its own (after Agustsson's k²-means)."""
+
+import numpy as np
+
+from kentroid.data.local import LocalData
+from kentroid.kernels.data.dense import describe
+from kentroid.kernels.data.scaling import scaling_around
+from kentroid.kernels.solvers import nearby
+from kentroid.objectives.stats import squared_shifts
+
+
+def sorted_by_label(labels: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of clusters of these sizes, one cluster after another, and where each cluster ends."""
+    ends = np.cumsum(sizes, dtype=np.int64) - sizes.astype(np.int64)
+    members = np.empty(int(sizes.sum()), np.uint32)
+    nearby.sort_by_label(labels, ends, members)
+    return members, ends
+
+
+class Clustering:
+    """Labels, with the centres and the inertia that follow from them. A row without weight has -1."""
+
+    def __init__(self, rows: LocalData, labels: np.ndarray, near: np.ndarray) -> None:
+        """`near` holds a point near each cluster, which an empty one keeps as its centre."""
+        self.rows, self.weights, self.accumulator = rows, rows.every_weight(), rows.accumulator(len(near))
+        self.centers = near
+        self._count(np.where(self.weights > 0, labels, np.int32(-1)))
+
+    def _count(self, labels: np.ndarray) -> None:
+        stats = self.accumulator.update(labels, self.centers)
+        centers = self.rows.objective.project(stats.centroids)
+        saved = squared_shifts(stats.centroids, self.centers)
+        if centers is not stats.centroids:
+            saved -= squared_shifts(stats.centroids, centers)
+        self.stats = stats._replace(inertias=(stats.inertias - stats.weights * saved).clip(0))
+        self.labels, self.centers, self.inertia = labels, centers, float(self.stats.inertias.sum())
+
+    def move_rows(self, neighbours: np.ndarray) -> float:
+        """One iteration on dense rows. Returns the share of the inertia that it saves."""
+        rows, centers, labels, before = self.rows, self.centers, self.labels, self.inertia
+        (members, ends), moved_to = sorted_by_label(labels, self.stats.sizes), labels.copy()
+        scale, count = scaling_around(centers).scale, neighbours.shape[1]
+        clusters = nearby.Clusters(
+            centers, self.stats.weights, neighbours, members, labels, self.weights, scale
+        )
+
+        def move(start: int, stop: int) -> None:
+            scratch = nearby.make_scratch(count, rows.d)
+            nearby.move_rows(rows.view, describe(centers), clusters, start, stop, moved_to, scratch)
+
+        cycles = (len(members) + 16 * len(centers)) * count * (rows.d + 16) / 16
+        rows.threads.for_blocks(move, len(members), cycles)
+        # Rows move all at once, so a cluster could lose every one. It keeps its last.
+        stayed = np.bincount(np.where(moved_to == labels, labels + 1, 0), minlength=len(centers) + 1)[1:]
+        kept = members[ends[(stayed == 0) & (self.stats.sizes > 0)] - 1]
+        moved_to[kept] = labels[kept]
+        self._count(moved_to)
+        if self.inertia > before:  # moves that each pay alone can undo each other in clusters of a few rows
+            self._count(labels)
+        return 1 - self.inertia / before if before else 0.0
+
+    def neighbours(self, count: int) -> np.ndarray:
+        rows, centers = self.rows, self.centers
+        k, parts = len(centers), []
+        for start in range(0, k, 1024):
+            lengths = rows.replaced(centers[start : start + 1024], None).lengths(centers)
+            parts.append(np.argpartition(lengths, min(count, k) - 1, axis=1)[:, :count].copy())
+        return np.ascontiguousarray(np.concatenate(parts)[:, np.arange(count) % min(count, k)], np.uint32)
