@@ -21,16 +21,23 @@ _EXAMPLES = {
   kentroid fit vectors.npy -k 1024 --metric cosine --max-samples 200000""",
     "predict": "  kentroid predict customers-clusters/model.npz new.csv -o labelled.csv",
     "compare": "  kentroid compare wine.csv -k 3 --truth class --scale none",
+    "name": '  kentroid name customers-clusters 0="Big spenders" 1=Newcomers',
     "export": "  kentroid export pulses-clusters/model.npz -o emitters.h",
 }
 _SUMMARIES = {
     "fit": "cluster a file's rows, and write labels, centres, a model and a report",
     "predict": "label a new file's rows with a saved model",
     "compare": "run every start with means and with medoids, side by side",
+    "name": "name the clusters of a saved model, for later labels, reports and exports",
     "export": "write a saved model as one C99 header",
 }
 _FILE_HELP = "CSV, TSV or other text, .xlsx, .xls, Parquet, .npy or .mat; - reads standard input"
 _NAMES: dict[str, Any] = {"type": values.names, "action": "extend", "default": [], "metavar": "A,B"}
+_MODEL: dict[str, Any] = {
+    "type": values.model_file,
+    "metavar": "MODEL",
+    "help": "a model.npz, or the folder that `fit` wrote",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -54,6 +61,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("fit", "FILE", _fit),
         ("predict", "MODEL FILE", _predict),
         ("compare", "FILE -k N", _compare),
+        ("name", "MODEL N=NAME ...", _name),
         ("export", "MODEL -o FILE.h", _export),
     ):
         summary = _SUMMARIES[name]
@@ -158,7 +166,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
 
 def _predict(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=values.model_file, metavar="MODEL", help="a model.npz, or the folder that `fit` wrote")
+    add("model", **_MODEL)
     add("file", metavar="FILE", help=_FILE_HELP)
     add(
         "-o",
@@ -190,9 +198,20 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     _add_reading(parser)
 
 
+def _name(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", **_MODEL)
+    parser.add_argument(
+        "names",
+        nargs="*",
+        type=values.cluster_name,
+        metavar="N=NAME",
+        help="a cluster's number and its name; N= takes the name away (default: list the names)",
+    )
+
+
 def _export(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=values.model_file, metavar="MODEL", help="a model.npz, or the folder that `fit` wrote")
+    add("model", **_MODEL)
     add("-o", "--output", type=Path, required=True, metavar="FILE.h", help="the header to write")
     add("--prefix", metavar="NAME", help="the start of every name in the header (default: the file's name)")
     _add_choice(

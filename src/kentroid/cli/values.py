@@ -69,6 +69,13 @@ def unit_names(text: str) -> list[tuple[str, str]]:
     return pairs
 
 
+def cluster_name(text: str) -> tuple[int, str]:
+    number, equals, name = text.partition("=")
+    if not (equals and number.strip().isdecimal()):
+        raise ArgumentTypeError(f"""expected a number and a name, such as 0="Big spenders", got {text!r}""")
+    return int(number), name.strip()
+
+
 def model_file(text: str) -> Path:
     """A model's file, or the folder of results that holds it."""
     return Path(text, MODEL_NAME) if Path(text).is_dir() else Path(text)

@@ -1,6 +1,6 @@
 """What all estimators share: scikit-learn's input conventions, and the methods of a fitted model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, Self
@@ -89,6 +89,21 @@ class Clusterer(
         self.converged_ = model.converged
         self.trim_threshold_ = model.trim_threshold
         self.prices_ = model.prices
+
+    @property
+    def cluster_ids_(self) -> np.ndarray:
+        """Each cluster's lasting number."""
+        return self.model_.ids
+
+    @property
+    def cluster_names_(self) -> list[str]:
+        """Empty where a cluster has no name. Set it to a list, or to a mapping from lasting numbers."""
+        return list(self.model_.names or [""] * self.model_.k)
+
+    @cluster_names_.setter
+    def cluster_names_(self, names: Mapping[int, str] | Sequence[str]) -> None:
+        by_id = names if isinstance(names, Mapping) else dict(zip(self.model_.ids.tolist(), names, strict=True))
+        self.model_ = self.model_.named(by_id)
 
     def predict(self, X: Any) -> Any:
         """Each row's nearest centre, with any `prices_` added, or -1 for a row beyond `trim_threshold_`."""

@@ -13,7 +13,7 @@ from kentroid.data.checks import LARGEST_VALUE
 from kentroid.export.archive import read_arrays
 from kentroid.export.atomic import replacing
 from kentroid.model.preparation import Preparation, Spelling
-from kentroid.model.record import Model
+from kentroid.model.record import Model, is_name
 from kentroid.objectives import OBJECTIVES
 from kentroid.support import Need
 
@@ -22,11 +22,11 @@ _DESCRIPTION = "kentroid"
 # All that this release can honour. Anything else in a file may bear on its answers, so it is refused by name.
 _FIELDS = (
     *("format", "written_by", "estimator", "parameters", "kind", "metric", "feature_names", "columns"),
-    *("n_iter", "n_steps", "converged"),
+    *("n_iter", "n_steps", "converged", "next_id", "names"),
 )
 _ARRAYS = (
     *("centers", "sizes", "weights", "inertias", "trim_threshold", "medoid_indices", "prices"),
-    *("subcluster_centers", "subcluster_labels"),
+    *("subcluster_centers", "subcluster_labels", "cluster_ids"),
 )
 _COLUMN_FIELDS = ("kind", "name", "fill", "offset", "scale", "transform", "spelling")
 _TRANSFORMS = {"number": ("none", "log"), "angle": ("none",)}  # for each kind of column
@@ -83,6 +83,8 @@ def save_model(
         "n_iter": int(model.n_iter),
         "n_steps": int(n_steps),
         "converged": bool(model.converged),
+        "next_id": int(model.next_id),
+        "names": list(model.names),
     }
     arrays[_DESCRIPTION] = np.array(json.dumps(description).encode())
     with replacing(path) as scratch, scratch.open("wb") as file:
@@ -157,6 +159,7 @@ def _assemble(arrays: dict[str, np.ndarray]) -> SavedModel:
         medoid_indices=medoids,
         preparation=preparation,
         prices=prices,
+        **_identities(description, arrays, k),
         **_subclusters(arrays, k, d),
     )
     n_steps = _field(description, "n_steps", int)
@@ -173,6 +176,16 @@ def _subclusters(arrays: dict[str, np.ndarray], k: int, d: int) -> dict[str, Any
     is_rising = np.array_equal(np.unique(labels), np.arange(k)) and (np.diff(labels) >= 0).all()
     _require(is_rising, "its subcluster_labels do not rise through all its clusters")
     return {"subcluster_centers": centers, "subcluster_labels": labels}
+
+
+def _identities(description: dict[str, Any], arrays: dict[str, np.ndarray], k: int) -> dict[str, Any]:
+    names = _field(description, "names", list, optional=True) or ()
+    _require(len(names) in (0, k) and all(map(is_name, names)), "its names are damaged")
+    ids = _amounts(arrays, "cluster_ids", "i8", k) if "cluster_ids" in arrays else None
+    next_id = _field(description, "next_id", int, optional=True) or 0
+    _require(0 <= next_id < 1 << 31, "its next_id is damaged")
+    _require(ids is None or (len(set(ids)) == k and ids.max() < next_id), "its cluster_ids are damaged")
+    return {"names": tuple(names), "cluster_ids": ids, "next_id": next_id}
 
 
 def _description(arrays: dict[str, np.ndarray]) -> dict[str, Any]:

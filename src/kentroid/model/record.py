@@ -1,6 +1,8 @@
 """What a fit learns."""
 
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +18,13 @@ OUTLIER_SCORE_LIMIT = 3.0
 """A row more than this many spreads from its centre is flagged as an outlier."""
 _MOST_STRAY_ROWS = 4
 _STRAY_SHARE = 0.1  # of the cluster that an average row is in
+_LONGEST_NAME = 200  # far more than fits a table's cell
+
+
+def is_name(name: object) -> bool:
+    """Control characters could drive a terminal, and no file format holds a lone surrogate."""
+    is_short = isinstance(name, str) and len(name) <= _LONGEST_NAME
+    return is_short and not any(unicodedata.category(letter) in ("Cc", "Cs") for letter in str(name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +50,9 @@ class Model:
     prices: np.ndarray | None = None  # (k,) >= 0: a row goes to the centre of least cost plus price
     subcluster_centers: np.ndarray | None = None  # (m, d) float64, cluster after cluster
     subcluster_labels: np.ndarray | None = None  # (m,) int32: the cluster of each, rising from 0 to k - 1
+    cluster_ids: np.ndarray | None = None  # (k,) int64: lasting numbers, where it follows an earlier model
+    next_id: int = 0  # above the numbers of all clusters that the earlier models had
+    names: tuple[str, ...] = ()  # none, or one for each cluster, which may be empty
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Pickles of release 0.1 do not state their kind."""
@@ -53,6 +65,33 @@ class Model:
     @property
     def k(self) -> int:
         return len(self.sizes)
+
+    @property
+    def ids(self) -> np.ndarray:
+        """The number by which users know each cluster."""
+        return np.arange(self.k) if self.cluster_ids is None else self.cluster_ids
+
+    def ids_of(self, labels: np.ndarray) -> np.ndarray:
+        return labels if self.cluster_ids is None else np.append(self.cluster_ids, -1)[labels]
+
+    @property
+    def names_by_id(self) -> dict[int, str]:
+        """Of the clusters that have one."""
+        return {number: name for number, name in zip(self.ids.tolist(), self.names, strict=False) if name}
+
+    def title(self, cluster: int) -> str:
+        return f"{self.ids[cluster]} {self.names[cluster] if self.names else ''}".rstrip()
+
+    def named(self, names: Mapping[int, str]) -> "Model":
+        """With these names, by the clusters' `ids`. An empty one takes a name away."""
+        every = dict(zip(self.ids.tolist(), self.names or [""] * self.k, strict=True))
+        for number, name in names.items():
+            if number not in every:
+                raise ValueError(f"There is no cluster {number}. The model has {str(list(every))[1:-1]:.200}.")
+            if not is_name(name):
+                raise ValueError(f"A name is one line of at most {_LONGEST_NAME} characters. Got {name!r:.60}.")
+            every[number] = name
+        return replace(self, names=tuple(every.values()) if any(every.values()) else ())
 
     @property
     def inertia(self) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +36,7 @@ def write_labels(
     *,
     suffix: str | None = None,
     count_missing: bool = False,
+    cluster_names: Mapping[int, str] | None = None,
 ) -> tuple[str, ...]:
     """Write every row of `table` with its results, which are given for the rows of `features.values`.
 
@@ -57,10 +58,17 @@ def write_labels(
     }
     if count_missing or features.missing.any():
         results["missing"] = features.missing
+    if cluster_names:
+        results["cluster_name"] = results["cluster"]
     own = table.names if isinstance(table, CellTable) else ()
     names = _free_names(results, own)
     types = {"distance": "DOUBLE", "outlier": "BOOLEAN" if suffix == ".parquet" else "INTEGER"}
-    added = [f"{old}::{types.get(old, 'INTEGER')} AS {new}" for old, new in zip(results, names, strict=True)]
+    values = {old: f"{old}::{types.get(old, 'INTEGER')}" for old in results}
+    if cluster_names:
+        as_text = str if suffix == ".parquet" else _inert
+        cases = (f"WHEN {number} THEN {literal(as_text(name))}" for number, name in cluster_names.items())
+        values["cluster_name"] = f"CASE results.cluster {' '.join(cases)} END"
+    added = [f"{value} AS {new}" for value, new in zip(values.values(), names, strict=True)]
     database = table.database if isinstance(table, CellTable) else Database()
     database.register("results", results)
     rows = "cells POSITIONAL JOIN results" if own else "results"
@@ -102,7 +110,7 @@ def _encode(path: Path, table: Table) -> None:
     if table.encoding != "utf-8":
         data = path.read_bytes()
         if table.encoding or not data.isascii():  # Excel reads UTF-8 only after a byte-order mark
-            path.write_bytes(data.decode().encode(table.encoding or "utf-8-sig"))
+            path.write_bytes(data.decode().encode(table.encoding or "utf-8-sig", "backslashreplace"))
 
 
 def _header(table: Table, names: Iterable[str], delimiter: str = ",") -> str:
