@@ -52,7 +52,9 @@ def follow(rows: Data, earlier: Model, options: Options) -> Fit:
 def _check(rows: Data, earlier: Model, options: Options) -> None:
     rows.require(_FOLLOWING)
     if earlier.subcluster_centers is not None:
-        raise ValueError("Clusters of any shape cannot be followed, since one centre does not stand for each.")
+        raise ValueError(
+            "Clusters of any shape cannot be followed, since one centre does not stand for each."
+        )
     if earlier.objective is not rows.objective:
         raise ValueError(f"The earlier model has the metric {earlier.metric!r}, so this fit needs the same.")
     if earlier.centers.shape[1] != rows.d:

@@ -41,13 +41,21 @@ class Results(NamedTuple):
     distances: np.ndarray  # to the nearest centre, in prepared units
     scores: np.ndarray  # the same in units of that cluster's spread
     outliers: np.ndarray
+    model: Model
 
     def write(
         self, path: Path, table: Table, features: Features, count_missing: bool = False
     ) -> tuple[str, ...]:
         """Write them beside the table's rows, in the format that the suffix names. Returns notes."""
         return write_labels(
-            path, table, features, self.labels, self.distances, self.outliers, count_missing=count_missing
+            path,
+            table,
+            features,
+            self.model.ids_of(self.labels),
+            self.distances,
+            self.outliers,
+            count_missing=count_missing,
+            cluster_names=self.model.names_by_id,
         )
 
     def totals(self, truth: Truth | None) -> Totals:
@@ -66,4 +74,4 @@ class Results(NamedTuple):
 def measure(model: Model, rows: LocalData) -> Results:
     nearest, distances = measure_rows(model, rows)
     labels, scores = model.trim_labels(nearest, distances), model.outlier_scores(nearest, distances)
-    return Results(labels, distances, scores, model.flag_outliers(nearest, distances))
+    return Results(labels, distances, scores, model.flag_outliers(nearest, distances), model)

@@ -19,6 +19,7 @@ from kentroid.estimators.raw_columns import raw_columns
 from kentroid.fit import fit
 from kentroid.fitting.parameters import check_parameters
 from kentroid.fitting.restarts import Fit
+from kentroid.following import follow
 from kentroid.model import labelling
 from kentroid.model.record import Model
 from kentroid.objectives import OBJECTIVES
@@ -32,6 +33,7 @@ class Clusterer(
     """A subclass lists its parameters in `__init__`, and makes its solver from them."""
 
     n_clusters: Any
+    init: Any
     metric: str
     n_jobs: int | None
     model_: Model
@@ -60,16 +62,38 @@ class Clusterer(
         )
         before = vars(self).copy()
         try:
-            X = self._validated(X, reset=True)
-            rows = as_data(X, sample_weight, metric=self.metric, n_jobs=self.n_jobs)
             with progress_for(parameters.get("verbose")) as progress:
-                self._adopt(fit(rows, options_from(parameters, X, self._solver(progress))))
+                if isinstance(self.init, Clusterer | Model):
+                    self._follow(X, sample_weight, parameters, self._solver(progress))
+                else:
+                    X = self._validated(X, reset=True)
+                    rows = as_data(X, sample_weight, metric=self.metric, n_jobs=self.n_jobs)
+                    self._adopt(fit(rows, options_from(parameters, X, self._solver(progress))))
         except BaseException:  # an earlier model must not be left with the columns of the new data
             self.__dict__ = before
             raise
         self._fitted_dtype = np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
         warn_of_empty_clusters(self.model_)
         return self
+
+    def _follow(self, X: Any, sample_weight: Any, parameters: dict[str, Any], solver: Solver) -> None:
+        earlier = self.init._whole_model() if isinstance(self.init, Clusterer) else self.init
+        if self.n_clusters is _defaults(our_class(type(self)))["n_clusters"]:
+            parameters = parameters | {"n_clusters": earlier.k}
+        options, empty = options_from(parameters | {"init": "k-means++"}, X, solver), None
+        if earlier.preparation:
+            rows, empty = prepared_rows(replace(earlier, metric=self.metric), X, sample_weight, self.n_jobs)
+            self._name_columns(earlier.preparation.columns)
+        else:
+            if hasattr(self.init, "feature_names_in_"):
+                self.init._validated(X, reset=False)
+            rows = as_data(self._validated(X, True), sample_weight, metric=self.metric, n_jobs=self.n_jobs)
+        self._adopt(follow(rows, earlier, options))
+        if empty is not None and hasattr(self, "labels_"):
+            self.labels_[empty] = -1
+
+    def _name_columns(self, names: Sequence[str]) -> None:
+        self.n_features_in_, self.feature_names_in_ = len(names), np.array(names, dtype=object)
 
     def _adopt(self, result: Fit) -> None:
         """Set the fitted attributes."""
@@ -102,7 +126,9 @@ class Clusterer(
 
     @cluster_names_.setter
     def cluster_names_(self, names: Mapping[int, str] | Sequence[str]) -> None:
-        by_id = names if isinstance(names, Mapping) else dict(zip(self.model_.ids.tolist(), names, strict=True))
+        by_id = (
+            names if isinstance(names, Mapping) else dict(zip(self.model_.ids.tolist(), names, strict=True))
+        )
         self.model_ = self.model_.named(by_id)
 
     def predict(self, X: Any) -> Any:
@@ -189,7 +215,16 @@ class Clusterer(
         return values
 
     def __getstate__(self) -> dict[str, Any]:
-        return without_lazy(super().__getstate__())
+        """Of an earlier model as `init`, only its record is kept, and so not those that it followed."""
+        state = without_lazy(super().__getstate__())
+        return state | {"init": self.init._model()} if isinstance(state.get("init"), Clusterer) else state
+
+    def __sklearn_clone__(self) -> Self:
+        """An earlier model as `init` stays fitted."""
+        clone = super().__sklearn_clone__()
+        return (
+            clone.set_params(init=self.init) if isinstance(getattr(self, "init", None), Clusterer) else clone
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A parameter that is newer than the pickle takes its default."""

@@ -70,6 +70,7 @@ def _render(model: Model, numbers: Numbers, prefix: str, names: Sequence[str] | 
         keep_trailing_newline=True,
     )
     templates.filters["inert"] = _inert
+    templates.filters["string_literal"] = _string_literal
     templates.filters["literal"] = partial(_literal, numbers.dtype)
     templates.filters["literals"] = partial(_literals, numbers.dtype)
     steps = numbers.steps
@@ -137,3 +138,9 @@ def _literals(dtype: type[np.floating], values: Iterable[float], indent: int) ->
 def _inert(name: str) -> str:
     """Quote a name so that it cannot open or close a comment, end a line or form a trigraph."""
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", r"\\", repr(str(name)))
+
+
+def _string_literal(text: str) -> str:
+    """Octal escapes, which unlike hexadecimal ones end after three digits."""
+    escaped = re.sub(rb"[^\w ,.:;()+&%'-]", lambda byte: b"\\%03o" % ord(byte[0]), text.encode())
+    return f'"{escaped.decode()}"'

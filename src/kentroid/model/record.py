@@ -87,9 +87,13 @@ class Model:
         every = dict(zip(self.ids.tolist(), self.names or [""] * self.k, strict=True))
         for number, name in names.items():
             if number not in every:
-                raise ValueError(f"There is no cluster {number}. The model has {str(list(every))[1:-1]:.200}.")
+                raise ValueError(
+                    f"There is no cluster {number}. The model has {str(list(every))[1:-1]:.200}."
+                )
             if not is_name(name):
-                raise ValueError(f"A name is one line of at most {_LONGEST_NAME} characters. Got {name!r:.60}.")
+                raise ValueError(
+                    f"A name is one line of at most {_LONGEST_NAME} characters. Got {name!r:.60}."
+                )
             every[number] = name
         return replace(self, names=tuple(every.values()) if any(every.values()) else ())
 

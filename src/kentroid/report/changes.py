@@ -45,7 +45,9 @@ def in_words(changes: tuple[Change, ...]) -> Iterator[tuple[str, str]]:
         if before is None or now is None:
             said["Vanished" if now is None else "Appeared"].append(f"{title} ({percent(now or before or 0)})")
         elif max(now, before) > _NOTABLE_GROWTH * min(now, before):
-            said["Grew" if now > before else "Shrank"].append(f"{title} ({percent(before)} to {percent(now)})")
+            said["Grew" if now > before else "Shrank"].append(
+                f"{title} ({percent(before)} to {percent(now)})"
+            )
         if moved is not None and moved > _NOTABLE_MOVE:
             said["Moved"].append(f"{title} (by {moved:.1f} times its spread)")
     for heading, items in said.items():
