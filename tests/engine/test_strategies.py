@@ -19,7 +19,16 @@ from kentroid.kernels.assign import sketch
 from kentroid.kernels.distances import exact
 from kentroid.objectives import euclidean
 
-STRATEGIES = [Assigner, BruteForce, Hamerly, BlockElkan]
+
+class ByteElkan(BlockElkan):
+    """Starts with bytes, whatever the shape and the CPU."""
+
+    def __init__(self, *args):
+        super().__init__(*args)
+        self.bytes_pay = True
+
+
+STRATEGIES = [Assigner, BruteForce, Hamerly, BlockElkan, ByteElkan]
 
 
 def far_pair(X, rng):
@@ -116,9 +125,21 @@ def test_sketches_are_used_where_they_pay(monkeypatch, rank, used):
     assert (assigner.scored < 0.5 * 3_000 * 300) == used
 
 
+@pytest.mark.parametrize(("gap", "pays"), [(0, True), (1e3, False)])
+def test_bytes_give_way_where_they_are_too_coarse(gap, pays):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4_000, 64)) + gap * rng.integers(2, size=(4_000, 1))
+    rows = as_data(X)
+    assigner = ByteElkan(rows.view, rows.threads, 300)
+    assigner.assign(X[:300])
+    np.testing.assert_array_equal(assigner.labels, reference.nearest(X, X[:300]))
+    assert assigner.table.form.is_bytes == pays
+
+
+@pytest.mark.parametrize("kind", [BlockElkan, ByteElkan])
 @pytest.mark.parametrize("budget", [2_000, 30_000])
-def test_bounds_hold_on_a_small_budget(monkeypatch, budget):
-    monkeypatch.setattr(euclidean, "strategy_for", lambda *shape: BlockElkan)
+def test_bounds_hold_on_a_small_budget(monkeypatch, kind, budget):
+    monkeypatch.setattr(euclidean, "strategy_for", lambda *shape: kind)
     monkeypatch.setattr(elkan, "bounds_budget", lambda data: budget)
     for case in cases("float32"):
         check_wandering_centers(*case)

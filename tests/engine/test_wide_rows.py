@@ -91,6 +91,10 @@ def test_near_ties_among_wide_rows_fall_as_in_brute_force(monkeypatch, d, dtype,
         check(kind)
     assert not check(BlockElkan).successor
 
+    with monkeypatch.context() as patch:  # so many near-ties would otherwise put an end to bytes
+        patch.setattr(BlockElkan, "bytes_pay", property(lambda _: True, lambda *_: None), raising=False)
+        assert check(BlockElkan).table.form.is_bytes
+
     # A short sketch leaves a large residual, and a long one has the most rounding.
     for length in (8, 24, 128):
 

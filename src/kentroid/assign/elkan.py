@@ -9,6 +9,7 @@ from kentroid.assign.elkan_blocks import sorted_by_label, unsorted, with_bounds
 from kentroid.assign.hamerly import Hamerly
 from kentroid.assign.sketching import useful_basis
 from kentroid.kernels.assign import elkan, elkan_scoring, quantisation, sketch
+from kentroid.kernels.assign.integer_products import FAST_BYTES
 from kentroid.kernels.data.dense import Dense, describe
 from kentroid.kernels.data.scaling import scaling_around
 from kentroid.kernels.simd.tile import padded
@@ -17,6 +18,9 @@ from kentroid.kernels.threads import Threads
 
 _BASE_BUDGET, _MAX_BUDGET = 40 << 20, 512 << 20  # bytes: small inputs keep everything, large ones are capped
 _GIVE_UP = 2.5  # a pass that costs this many full int16 passes would be faster in float32
+_BYTE_CENTERS, _BYTE_FEATURES = 128, 48  # below these, bytes save less than their near-ties cost
+_SAVED_FEATURES = 128  # bytes save a cycle for each this many features of a distance
+_CACHE_MISS = 200  # cycles
 
 
 def bounds_budget(data: Dense) -> int:
@@ -24,19 +28,24 @@ def bounds_budget(data: Dense) -> int:
     return min((data.n * data.d << data.dtype) // 2 + _BASE_BUDGET, _MAX_BUDGET)
 
 
+def bytes_may_pay(d: int, k: int) -> bool:
+    return FAST_BYTES and k >= _BYTE_CENTERS and d >= _BYTE_FEATURES
+
+
 class BlockElkan(BoundedAssigner):
     """See `kernels.assign.elkan`. The first pass takes the rows in order, and the second sorts them."""
 
     state: elkan.Blocks
-    centers16: elkan_scoring.Centers16
+    table: elkan_scoring.QuantisedCenters
     successor: Hamerly | None = None
 
     def __init__(self, data: Dense, threads: Threads, k: int) -> None:
         super().__init__(data, threads, k)
         self.dense_cycles = data.n * (k * (data.d + 16) / 32 + data.d + 30)
+        self.bytes_pay = bytes_may_pay(data.d, k)
 
     def _make_scratch(self) -> elkan_scoring.Scratch:
-        return elkan_scoring.make_scratch(self.k, self.data.d, len(self.centers16.basis.pairs))
+        return elkan_scoring.make_scratch(self.k, self.data.d, self.table)
 
     def assign(self, centers: np.ndarray) -> int:
         if self.successor:
@@ -45,45 +54,72 @@ class BlockElkan(BoundedAssigner):
         if self.previous is not None:
             if not len(self.state.gaps):
                 rows = sorted_by_label(self.state, self.data.n, self.k)
-                self._choose_sketch(centers, rows)  # again, since means sketch better than single rows do
-                self.state = with_bounds(
-                    self.state, self.k, self.data.d, len(self.centers16.basis.pairs), bounds_budget(self.data)
-                )
+                self._choose_format(centers, rows)  # again, since means sketch better than single rows do
+                self._make_room()
+            elif self.table.form.is_bytes and not self.bytes_pay:
+                self._set_format(self.table.basis)
+                self._make_room()
             self._quantise(centers, self.previous)
-        if self.previous is None or self.centers16.full.norms.min() > RESCALE_NORM:
+        if self.previous is None or self.table.full.norms.min() > RESCALE_NORM:
             self.scaling, self.state = scaling_around(centers), unsorted(self.data.n)
             self.cycles = self.dense_cycles
-            self._choose_sketch(centers, self.state.rows)
+            self._choose_format(centers, self.state.rows)
             self._quantise(centers, centers)
         self.previous, state = centers, self.state
 
-        def assign_part(part: Any, scratch: elkan_scoring.Scratch) -> tuple[int, int]:
+        def assign_part(part: Any, scratch: elkan_scoring.Scratch) -> tuple[int, int, int]:
             return elkan.assign_blocks(
-                self.data, self.scaling, centers, self.centers16, state, self.labels, *part, scratch
+                self.data, self.scaling, centers, self.table, state, self.labels, *part, scratch
             )
 
         count = -(-len(state.rows) // (WIDTH * state.block_panels))
         parts = self.threads.split(count, max(self.cycles, self.dense_cycles / 8))
-        flags, scored = self._collect(self._map(assign_part, parts, self.cycles))
+        results = self._map(assign_part, parts, self.cycles)
+        exact = sum(result[2] for result in results)
+        flags, scored = self._collect(
+            [(flag, rough + elkan.EXACT_COST * fine) for flag, rough, fine in results]
+        )
+        if flags & elkan.TOO_COARSE:
+            self.bytes_pay, self.previous = False, None
+            return self.assign(centers)
+        if self.table.form.is_bytes:  # in cycles: what the near-ties cost, and what the rest saved
+            d, rough = self.data.d, scored - elkan.EXACT_COST * exact
+            self.bytes_pay = exact * (d + _CACHE_MISS) < rough * d / _SAVED_FEATURES
         self.cycles = scored * (self.data.d + 40) / 20 + state.gaps.size + 4 * self.data.n
-        if len(state.gaps) and scored > self.data.n * (_GIVE_UP * self.k + elkan.EXACT_COST):
+        is_slow = len(state.gaps) and scored > self.data.n * (_GIVE_UP * self.k + elkan.EXACT_COST)
+        if is_slow and not self.table.form.is_bytes:
             # Int16 is too coarse for tight clusters that lie far apart.
             self.successor = Hamerly(self.data, self.threads, self.k)
             del self.state
         return flags
 
-    def _choose_sketch(self, centers: np.ndarray, rows: np.ndarray) -> None:
-        basis = useful_basis(self.data, rows, centers, self.scaling)
-        error = quantisation.quantisation_error(self.data.d)
-        if len(basis.pairs):
-            error += sketch.sketching_error(len(basis.pairs))
-        self.centers16 = elkan_scoring.make_centers(self.k, self.data.d, basis, error)
+    def _choose_format(self, centers: np.ndarray, rows: np.ndarray) -> None:
+        self._set_format(useful_basis(self.data, rows, centers, self.scaling))
+
+    def _set_format(self, basis: quantisation.Quantised) -> None:
+        if length := len(basis.words):
+            form = quantisation.short_format(self.data.d, sketch.sketching_error(length))
+        else:
+            form = (
+                quantisation.byte_format(self.data.d)
+                if self.bytes_pay
+                else quantisation.short_format(self.data.d)
+            )
+        self.table = elkan_scoring.make_centers(self.k, self.data.d, basis, form)
         self.scratch.clear()
 
+    def _make_room(self) -> None:
+        d, table = self.data.d, self.table
+        shapes = (
+            quantisation.panel_shape(d, table.form.is_bytes),
+            quantisation.panel_shape(len(table.basis.words)),
+        )
+        self.state = with_bounds(self.state, self.k, shapes, bounds_budget(self.data))
+
     def _quantise(self, centers: np.ndarray, previous: np.ndarray) -> None:
-        described, cycles = describe(centers), centers.size * (4 + len(self.centers16.basis.pairs) / 24)
+        described, cycles = describe(centers), centers.size * (4 + len(self.table.basis.words) / 24)
 
         def quantise(part: tuple[int, int], scratch: elkan_scoring.Scratch) -> None:
-            elkan_scoring.quantise_centers(described, previous, self.scaling, self.centers16, *part, scratch)
+            elkan_scoring.quantise_centers(described, previous, self.scaling, self.table, *part, scratch)
 
         self._map(quantise, self.threads.split(padded(self.k) // WIDTH, cycles), cycles)

@@ -1,11 +1,11 @@
 """Sorting rows into the blocks of `BlockElkan`, within a budget of memory."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from kentroid.kernels.assign.elkan import Blocks
-from kentroid.kernels.assign.quantisation import panel_shape
+from kentroid.kernels.assign.elkan import HAS_GAPS, Blocks
 from kentroid.kernels.simd.tile import aligned_zeros, padded
 from kentroid.kernels.simd.vector import WIDTH
 
@@ -38,16 +38,20 @@ def sorted_by_label(state: Blocks, n: int, k: int) -> np.ndarray:
     return state.rows
 
 
-def with_bounds(state: Blocks, k: int, d: int, sketch_length: int, budget: int) -> Blocks:
-    """Add room for gaps and quantised rows. On a small budget, blocks are longer and fewer rows are kept."""
+def with_bounds(state: Blocks, k: int, shapes: Sequence[tuple[int, int]], budget: int) -> Blocks:
+    """Add room for gaps, and for panels of quantised rows and of sketches, which have these `shapes`.
+
+    On a small budget, blocks are longer and fewer rows are kept. Gaps that are already there stay.
+    """
     panels, line_bytes = len(state.rows) // WIDTH, 4 * padded(k)
-    shapes = panel_shape(d), panel_shape(sketch_length)
     panel_bytes = 4 * sum(map(math.prod, shapes))
     keeps_panels = panels * panel_bytes < 2 * budget  # a small share of them is not worth its memory
-    for_gaps = max(budget - panels * panel_bytes, budget // 4) if keeps_panels else budget // 2
-    block_panels = -(-panels * line_bytes // for_gaps)
-    gaps = np.empty((-(-panels // block_panels), padded(k)), np.float32)
-    kept = min(panels, max(0, budget - gaps.nbytes) // panel_bytes) if keeps_panels else 0
+    if not len(state.gaps):
+        for_gaps = max(budget - panels * panel_bytes, budget // 4) if keeps_panels else budget // 2
+        block_panels = -(-panels * line_bytes // for_gaps)
+        gaps = np.empty((-(-panels // block_panels), padded(k)), np.float32)
+        own_drift, ready = np.zeros(len(gaps), np.float32), np.zeros(len(gaps), np.uint8)
+        state = state._replace(gaps=gaps, own_drift=own_drift, ready=ready, block_panels=block_panels)
+    kept = min(panels, max(0, budget - state.gaps.nbytes) // panel_bytes) if keeps_panels else 0
     quantised, sketches = (aligned_zeros((kept, *shape), np.int32) for shape in shapes)
-    own_drift, ready = np.zeros(len(gaps), np.float32), np.zeros(len(gaps), np.uint8)
-    return Blocks(*state[:4], gaps, own_drift, ready, quantised, sketches, block_panels)
+    return state._replace(quantised=quantised, sketches=sketches, ready=state.ready.clip(max=HAS_GAPS))

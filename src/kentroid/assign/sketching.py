@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kentroid.kernels.assign.quantisation import Quantised
+from kentroid.kernels.assign.quantisation import Quantised, make_quantised
 from kentroid.kernels.assign.sketch import LONGEST_SKETCH, quantised_basis
 from kentroid.kernels.assign.sketch_axes import orthonormal, products
 from kentroid.kernels.data.dense import Dense, describe
@@ -18,7 +18,7 @@ _OVERHEAD = 16  # ranking a centre costs as much as this many features
 _SHORT, _WORTH_LONG = 48, 12  # longer sketches are tried only with this many times the work
 _MAX_COST = 0.7  # of a pass without sketches; the rest allows for the error of a small trial
 _SAFETY = 0.02  # of a row's squared norm: stands in for the margins of the real test
-NO_BASIS = Quantised(np.empty((0, 0), np.int32), np.empty(0, np.float32), np.empty(0, np.float32))
+NO_BASIS = make_quantised(0, 0)._replace(words=np.empty((0, 0), np.int32))
 
 
 def useful_basis(data: Dense, order: np.ndarray, centers: np.ndarray, scaling: Scaling) -> Quantised:

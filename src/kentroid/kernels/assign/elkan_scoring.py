@@ -1,29 +1,31 @@
 """Lower bounds on the squared distances from a quantised panel of rows to a list of centres."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, int32, uint32
 
+from kentroid.kernels.assign.integer_products import BYTE_HEIGHT, byte_tile, short_tile
 from kentroid.kernels.assign.quantisation import (
-    MARGIN,
-    SHORTEST,
+    ERRORS,
+    NORMS,
+    SIGN_BITS,
+    UNITS,
     Buffers,
+    Format,
     Quantised,
+    fact_of,
     make_buffers,
     make_quantised,
-    norms_of,
     panel_shape,
     quantise_panel,
-    tile,
-    units_of,
+    words_in,
 )
 from kentroid.kernels.assign.sketch import sketch_panel
 from kentroid.kernels.data.dense import Dense
 from kentroid.kernels.data.scaling import (
     INFINITY,
     OUT_OF_RANGE,
-    ROUND_DOWN,
     ROUND_UP,
     Scaling,
     drift_of,
@@ -47,6 +49,7 @@ from kentroid.kernels.simd.vector import (
     bits_of_floats,
     first_bit,
     fma,
+    gather,
     load,
     maximum,
     minimum,
@@ -58,13 +61,14 @@ from kentroid.kernels.simd.vector import (
 )
 
 
-class Centers16(NamedTuple):
+class QuantisedCenters(NamedTuple):
     full: Quantised
     sketched: Quantised
     basis: Quantised  # empty where there are no sketches
     drifts: Array1D[np.float32]  # (padded k,): since the last pass
     arange: Array1D[np.uint32]  # 0, 1, 2, ...
-    error: float32  # quantising and sketching move a point by at most this share of its norm
+    slacks: Array1D[np.float32]  # (padded k,): the errors that the lower bounds leave out, so zeros for bytes
+    form: Format
 
 
 class Scratch(NamedTuple):
@@ -73,7 +77,8 @@ class Scratch(NamedTuple):
     lower_bounds: Array2D[np.float32]  # (places, WIDTH)
     shortlist: Array1D[np.uint32]  # the places that the sketches do not rule out,
     finalists: Array1D[np.uint32]  # and their centres
-    lanes: Array1D[np.uint32]  # (WIDTH,) uint32
+    near: Array1D[np.uint32]  # for each place of the shortlist, the lanes that it may be nearest to
+    lanes: Array1D[np.uint32]  # (WIDTH,)
     new_gaps: Array1D[np.float32]  # (places,)
     quantised: Array3D[np.int32]  # a panel that is not kept,
     sketches: Array3D[np.int32]  # and its sketches
@@ -81,39 +86,41 @@ class Scratch(NamedTuple):
     buffers: Buffers
 
 
-def make_centers(k: int, d: int, basis: Quantised, error: float) -> Centers16:
-    arange = np.arange(k + 2 * WIDTH, dtype=uint32)
-    sketched = make_quantised(k, len(basis.pairs))
-    return Centers16(
-        make_quantised(k, d), sketched, basis, np.zeros(padded(k), float32), arange, float32(error)
+def make_centers(k: int, d: int, basis: Quantised, form: Format) -> QuantisedCenters:
+    full, sketched = make_quantised(k, d, form.is_bytes), make_quantised(k, len(basis.words))
+    drifts, slacks = np.zeros((2, padded(k + 1)), float32)
+    return QuantisedCenters(
+        full, sketched, basis, drifts, np.arange(k + 2 * WIDTH, dtype=uint32), slacks, form
     )
 
 
-def make_scratch(k: int, d: int, sketch_length: int) -> Scratch:
+def make_scratch(k: int, d: int, table: QuantisedCenters) -> Scratch:
     return Scratch(
         np.empty(k // WIDTH + 1, uint32),
         np.empty(k + 2 * WIDTH, uint32),
-        aligned_zeros((k + 2 * HEIGHT, WIDTH)),
-        np.empty(k + 3 * WIDTH, uint32),
-        np.empty(k + 3 * WIDTH, uint32),
+        aligned_zeros((k + BYTE_HEIGHT, WIDTH)),
+        *np.empty((3, k + 3 * WIDTH), uint32),
         np.empty(WIDTH, uint32),
         np.empty(k, float32),
-        aligned_zeros((1, *panel_shape(d)), int32),
-        aligned_zeros((1, *panel_shape(sketch_length)), int32),
+        aligned_zeros((1, *panel_shape(d, table.form.is_bytes)), int32),
+        aligned_zeros((1, *panel_shape(len(table.basis.words))), int32),
         np.empty(WIDTH),
         make_buffers(d),
     )
 
 
 @routine
-def _unpack(panels: np.ndarray, out: Quantised, first: int, count: int) -> None:
+def _unpack(panels: np.ndarray, form: Format, out: Quantised, first: int, count: int) -> None:
     """Copy the first panel to the rows of `out` from `first` on, of which `count` are centres."""
     for lane in range(count):
-        for line in range(panels.shape[1] - 2):
-            out.pairs[first + lane, line] = panels[0, line, lane]
-    units = units_of(panels, 0)
+        for line in range(words_in(panels)):
+            out.words[first + lane, line] = panels[0, line, lane] ^ (SIGN_BITS if form.is_bytes else 0)
+    units = fact_of(panels, 0, UNITS)
     store(out.units, first, units * -2)
-    store(out.norms, first, where(units > 0, less_margin(norms_of(panels, 0), MARGIN), OUT_OF_RANGE))
+    store(out.errors, first, fact_of(panels, 0, ERRORS) * -2)
+    store(
+        out.norms, first, where(units > 0, less_margin(fact_of(panels, 0, NORMS), form.margin), OUT_OF_RANGE)
+    )
     for lane in range(count, WIDTH):
         out.norms[first + lane] = INFINITY
 
@@ -123,7 +130,7 @@ def quantise_centers(
     centers: Dense,
     previous: Array2D[np.float64],
     scaling: Scaling,
-    centers16: Centers16,
+    table: QuantisedCenters,
     first: int,
     last: int,
     scratch: Scratch,
@@ -134,65 +141,106 @@ def quantise_centers(
         for lane in range(WIDTH):
             scratch.lanes[lane] = start + (lane if lane < count else 0)
         for j in range(start, start + count):
-            centers16.drifts[j] = drift_of(centers, previous, j, scaling.scale)
+            table.drifts[j] = drift_of(centers, previous, j, scaling.scale)
         zero, limit = np.int64(0), float32(10) * OUT_OF_RANGE  # a literal 0 would be compiled separately
-        quantise_panel(centers, scratch.lanes, zero, scaling, limit, scratch.buffers, scratch.quantised, zero)
-        _unpack(scratch.quantised, centers16.full, start, count)
-        if centers16.basis.pairs.shape[0]:
-            sketch_panel(centers16.basis, scratch.quantised, zero, scratch.sketches, zero)
-            _unpack(scratch.sketches, centers16.sketched, start, count)
+        panels, form = scratch.quantised, table.form
+        offsets = quantise_panel(
+            centers, scratch.lanes, zero, scaling, form, limit, scratch.buffers, panels, zero
+        )
+        store(table.full.offsets, start, offsets)
+        if not form.is_bytes:
+            store(table.slacks, start, fact_of(panels, 0, ERRORS))
+        _unpack(panels, form, table.full, start, count)
+        if table.basis.words.shape[0]:
+            sketch_panel(table.basis, panels, zero, scratch.sketches, zero)
+            _unpack(scratch.sketches, form, table.sketched, start, count)
+
+
+def _scorer(tile: Any, height: int, is_bytes: bool) -> Any:
+    @routine
+    def score(
+        centers: Quantised,
+        margin: float,
+        listed: np.ndarray,
+        places: np.ndarray,
+        start: int,
+        stop: int,
+        quantised: np.ndarray,
+        panel: int,
+        lower_bounds: np.ndarray,
+    ) -> tuple[Vec, Vec, Vec]:
+        """Write the bounds for `listed[start:stop]` to their `places`. Both lists are padded to a whole tile.
+
+        Returns each row's two lowest keys, and the position of the lowest in the list.
+        """
+        units, low = fact_of(quantised, panel, UNITS), less_margin(fact_of(quantised, panel, NORMS), margin)
+        errors = fact_of(quantised, panel, ERRORS)
+        best = second = no_keys()
+        positions, count = splat(int32(0)), stop - start
+        for first in range(0, count, KEY_POSITIONS):
+            before = best
+            for at in range(first, first + KEY_POSITIONS if first + KEY_POSITIONS < count else count, height):
+                products = tile(centers.words, listed, start + at, quantised, panel, 0, words_in(quantised))
+                for r in range(height):
+                    j = listed[uint32(start + at + r)]
+                    product, norms = products[r], low + centers.norms[j]
+                    if is_bytes:
+                        product, norms = product + centers.offsets[j], fma(errors, centers.errors[j], norms)
+                    values = fma(narrow(product) * units, centers.units[j], norms)
+                    store(lower_bounds, places[uint32(start + at + r)] * WIDTH, values)
+                    best, second = update_top_two(values, at + r, best, second)
+            positions = positions_after(first, before, best, positions)
+        return best, second, minimum(positions, count - 1) + start
+
+    return score
+
+
+_score_shorts, _score_bytes = _scorer(short_tile, HEIGHT, False), _scorer(byte_tile, BYTE_HEIGHT, True)
+
+
+@inline
+def score_active(
+    table: QuantisedCenters, count: int, quantised: np.ndarray, panel: int, scratch: Scratch
+) -> tuple[Vec, Vec, Vec]:
+    """Fill the lower bounds of the active centres. Returns the rows' two lowest keys, and the best places."""
+    active, bounds, margin, zero = scratch.active, scratch.lower_bounds, table.form.margin, np.int64(0)
+    if table.form.is_bytes:
+        return _score_bytes(table.full, margin, active, table.arange, zero, count, quantised, panel, bounds)
+    return _score_shorts(table.full, margin, active, table.arange, zero, count, quantised, panel, bounds)
+
+
+@inline
+def reach_of(
+    table: QuantisedCenters, keys: Vec, labels: np.ndarray, at: int, quantised: np.ndarray, panel: int
+) -> tuple[Vec, Vec]:
+    """From keys of the centres `labels[at : at + WIDTH]`: an `upper` bound on the distance, and a *reach*.
+
+    A centre is farther off than `upper` if the root of its lower bound exceeds the reach plus its slack.
+    """
+    errors, theirs = fact_of(quantised, panel, ERRORS), gather(table.full.errors, labels, at)
+    squared, norms = key_upper(keys), fact_of(quantised, panel, NORMS)
+    if table.form.is_bytes:
+        upper = root(upper_bound_of(squared + errors * theirs * -2, norms, table.form.margin)) * ROUND_UP
+        return upper, upper * ROUND_UP
+    upper = (root(upper_bound_of(squared, norms, table.form.margin)) + theirs * -0.5 + errors) * ROUND_UP
+    return upper, (upper + errors) * ROUND_UP
+
+
+@inline
+def lanes_in_reach(table: QuantisedCenters, place: int, reach: Vec, scratch: Scratch) -> int:
+    limits = reach + table.slacks[scratch.active[place]]
+    return bits(load(scratch.lower_bounds, place * WIDTH) > limits * limits) ^ ALL_LANES
 
 
 @routine
-def score(
-    centers: Quantised,
-    listed: np.ndarray,
-    places: np.ndarray,
-    start: int,
-    stop: int,
-    quantised: np.ndarray,
-    panel: int,
-    lower_bounds: np.ndarray,
-) -> tuple[Vec, Vec, Vec]:
-    """Write the bounds for `listed[start:stop]` to their `places`. Both lists are padded to a whole tile.
-
-    Returns each row's two lowest keys, and the position of the lowest in the list.
-    """
-    units, low = units_of(quantised, panel), less_margin(norms_of(quantised, panel), MARGIN)
-    best = second = no_keys()
-    positions, count = splat(int32(0)), stop - start
-    for first in range(0, count, KEY_POSITIONS):
-        before = best
-        for at in range(first, first + KEY_POSITIONS if first + KEY_POSITIONS < count else count, HEIGHT):
-            products = tile(centers.pairs, listed, start + at, quantised, panel, 0, quantised.shape[1] - 2)
-            for r in range(HEIGHT):
-                j = listed[uint32(start + at + r)]
-                values = fma(narrow(products[r]) * units, centers.units[j], low + centers.norms[j])
-                store(lower_bounds, places[uint32(start + at + r)] * WIDTH, values)
-                best, second = update_top_two(values, at + r, best, second)
-        positions = positions_after(first, before, best, positions)
-    return best, second, minimum(positions, count - 1) + start
-
-
-@inline
-def bounds_of_best(best: Vec, norms: Vec, error: float) -> tuple[Vec, Vec, Vec]:
-    """From each row's lowest key: `upper`, a bound on its distance, then two forms of one test for a rival.
-
-    Quantising moves a row x by at most e |x|, and a centre at distance D from it by at most e (|x| + D). So a
-    rival is ruled out if its quantised distance times `shrinking(e)` exceeds `beyond`, that is, if its
-    squared quantised distance exceeds the limit.
-    """
-    rounding = (root(norms) + SHORTEST) * (float32(2) * error)
-    nearest = root(upper_bound_of(key_upper(best), norms, MARGIN))
-    upper = nearest * ((float32(1) + error) * ROUND_UP) + rounding
-    beyond = minimum(upper + rounding, INFINITY)
-    limits = beyond * (ROUND_UP / shrinking(error))
-    return upper, beyond, limits * limits
-
-
-@inline
-def shrinking(error: float) -> float32:
-    return (float32(1) - error) * ROUND_DOWN
+def list_in_reach(table: QuantisedCenters, count: int, reach: Vec, scratch: Scratch) -> int:
+    """Fill `shortlist` and `near` with the places that some row reaches. Returns how many there are."""
+    size = np.uint64(0)
+    for place in range(np.uint64(count)):
+        near = lanes_in_reach(table, place, reach, scratch)
+        scratch.shortlist[size], scratch.near[size] = place, near
+        size += np.uint64(near != 0)
+    return np.int64(size)
 
 
 @inline
@@ -206,15 +254,22 @@ def _close_list(scratch: Scratch, size: int, count: int) -> None:
 
 @inline
 def score_by_sketches(
-    centers: Centers16, count: int, quantised: np.ndarray, panel: int, sketches: np.ndarray, scratch: Scratch
+    centers: QuantisedCenters,
+    count: int,
+    quantised: np.ndarray,
+    panel: int,
+    sketches: np.ndarray,
+    scratch: Scratch,
 ) -> tuple[Vec, Vec, Vec, int]:
-    """As `score` for the active centres, but in full only for those that the sketches do not rule out.
+    """As `score_active`, but in full only for those that the sketches do not rule out.
 
     The positions are among `finalists`. Also returns how many of those there were.
     """
     active, shortlist, finalists = scratch.active, scratch.shortlist, scratch.finalists
-    bounds, zero = scratch.lower_bounds, np.int64(0)
-    _, _, leaders = score(centers.sketched, active, centers.arange, zero, count, sketches, panel, bounds)
+    bounds, margin, zero = scratch.lower_bounds, centers.form.margin, np.int64(0)
+    _, _, leaders = _score_shorts(
+        centers.sketched, margin, active, centers.arange, zero, count, sketches, panel, bounds
+    )
     store(scratch.lanes, 0, leaders)
     led, left = 0, ALL_LANES
     while left:
@@ -223,20 +278,23 @@ def score_by_sketches(
         led += 1
     size = led
     _close_list(scratch, led, count)
-    best, second, positions = score(centers.full, finalists, shortlist, zero, led, quantised, panel, bounds)
+    best, second, positions = _score_shorts(
+        centers.full, margin, finalists, shortlist, zero, led, quantised, panel, bounds
+    )
 
-    limits, rest = bounds_of_best(best, norms_of(quantised, panel), centers.error)[2], splat(INFINITY)
+    store(scratch.lanes, 0, positions)
+    store(scratch.lanes, 0, gather(finalists, scratch.lanes, 0))
+    reach, rest = reach_of(centers, best, scratch.lanes, 0, quantised, panel)[1], splat(INFINITY)
     for place in range(count):
-        values = load(bounds, place * WIDTH)
-        if bits(values > limits) == ALL_LANES:
-            rest = minimum(values, rest)
+        if not lanes_in_reach(centers, place, reach, scratch):
+            rest = minimum(load(bounds, place * WIDTH), rest)
         elif not bits(leaders == place):
             shortlist[size] = place
             size += 1
     if size > led:
         _close_list(scratch, size, count)
-        rival, third, rival_positions = score(
-            centers.full, finalists, shortlist, led, size, quantised, panel, bounds
+        rival, third, rival_positions = _score_shorts(
+            centers.full, margin, finalists, shortlist, led, size, quantised, panel, bounds
         )
         positions = where(rival < best, rival_positions, positions)
         best, second = minimum(best, rival), minimum(maximum(best, rival), minimum(second, third))

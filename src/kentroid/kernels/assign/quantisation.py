@@ -1,141 +1,132 @@
-"""Int16 quantisation of scaled points: their products are faster than float32's, in half the memory.
+"""Quantisation of scaled points to int16 or to bytes, which multiply faster than float32 in less memory.
 
-A point is scaled to the length `LENGTH` and rounded to integers, two features to an int32. Products of these
-are exact. The only error is that the point x has moved, by at most `quantisation_error(d)` |x|.
+A point x is rounded to x', a whole number of its own *unit* in each feature. Products of such points are
+exact, so the only error is the move r = |x - x'|. Each format bounds its effect by a point's *error*.
+
+- Int16: the error is r, and |x - c| is within r_x + r_c of |x' - c'|. That stays tight for tight clusters.
+- Bytes: x.c is within r_x |c'| + |x| r_c of x'.c', which is tighter where centres lie near the origin, as the
+  means of embeddings do. By Cauchy-Schwarz, that is at most the product of the two points' errors
+  sqrt(r^2 / t + t (|x| + r)^2), for any t.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32, int16, int32
 
-from kentroid.kernels.compiler.toolkit import cgutils, intrinsic, ir
+from kentroid.kernels.assign.integer_products import add_byte_products, add_short_products, flip_bits
 from kentroid.kernels.data.dense import Dense, load_columns, prefetch_row
 from kentroid.kernels.data.scaling import INFINITY, ZERO, Scaling, rounding_margin, scale_row
-from kentroid.kernels.jit import Array1D, Array2D, cpu_has, inline, routine
-from kentroid.kernels.simd.tile import (
-    HEIGHT,
-    aligned_zeros,
-    make_tile,
-    padded,
-)
+from kentroid.kernels.jit import Array1D, Array2D, inline, routine
+from kentroid.kernels.simd.tile import aligned_zeros, padded
 from kentroid.kernels.simd.vector import (
-    INT32,
     WIDTH,
     Vec,
     bits_of_floats,
-    emit_join,
-    emit_shuffle,
     floats_of_bits,
+    fma,
+    highest,
     load,
     maximum,
     narrow,
     root,
     splat,
     store,
+    total,
     where,
 )
 
-LENGTH = 32000  # just under 2^15, so that a feature fits an int16 and a product of points an int32
+LENGTH = 32000  # of a point in int16: just under 2^15, so that a product of points fits an int32
+_LARGEST_BYTE = float32(127)  # a point in bytes has this as its largest feature
+_TYPICAL_MOVE = float32(0.006)  # t, best at r / |x|: 0.004 for uniform features, 0.007 for Gaussian ones
+SIGN_BITS = int32(-0x7F7F7F80)  # 0x80 in each byte of a word: flipping it adds 128 to a signed byte
 _ROUNDER = float32(1.5 * 2**23)  # adding it leaves the nearest integer in a float's last bits
+_SAFETY = float32(1.04)  # covers the float32 work that sets a unit and an error
 _ARANGE = np.arange(WIDTH, dtype=np.uint32)
-SHORTEST = float32(1e-12)  # shorter points get the step of one this long, so that its square cannot underflow
-MARGIN = rounding_margin(0)  # for the few float32 operations from an integer product to a lower bound
+SHORTEST = float32(1e-12)  # shorter points get the unit of one this long, so that its square cannot underflow
 LONGEST_ROW = 100_000
-"""With more features, the rounding of the norm that sets the step could overflow an int16."""
+"""With more features, the rounding of the norm that sets the unit could overflow an int16."""
 _PREFETCH_AHEAD = 4  # rows: early enough to hide a cache miss, late enough to stay in the cache
 
-_MULTIPLY_PAIRS = (
-    ("avx512bw", 16, "avx512.pmaddw.d.512"),
-    ("avx2", 8, "avx2.pmadd.wd"),
-    ("sse2", 4, "sse2.pmadd.wd"),
-)
+UNITS, NORMS, ERRORS = FACTS = 3, 2, 1
+"""A quantised panel has a line for each word, then these lines, counted from its end. Norms are squared."""
 
 
-def quantisation_error(d: int) -> float:
-    """Each feature moves by at most half a step. 4% more covers the float32 work that sets the step."""
-    return 1.04 * 0.5 * math.sqrt(d) / LENGTH
+class Format(NamedTuple):
+    is_bytes: bool
+    move: float32  # for int16: r, as a share of the point's norm
+    margin: float32  # for the float32 operations that lead to a lower bound
 
 
-def pair_product(builder: Any, x: Any, y: Any, running: Any) -> Any:
-    """A tile's term: each lane gains the product of two pairs of int16."""
-    count = x.type.count
-    x, y = (builder.bitcast(value, ir.VectorType(ir.IntType(16), 2 * count)) for value in (x, y))
-    for feature, lanes, name in _MULTIPLY_PAIRS:
-        if cpu_has(feature) and lanes <= count:
-            signature = ir.FunctionType(
-                ir.VectorType(INT32, lanes), [ir.VectorType(ir.IntType(16), 2 * lanes)] * 2
-            )
-            function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.x86.{name}")
-            parts = [
-                builder.call(
-                    function, [emit_shuffle(builder, v, v, range(at, at + 2 * lanes)) for v in (x, y)]
-                )
-                for at in range(0, 2 * count, 2 * lanes)
-            ]
-            return builder.add(running, emit_join(builder, parts))
-    products = builder.mul(*(builder.sext(value, ir.VectorType(INT32, 2 * count)) for value in (x, y)))
-    even, odd = (emit_shuffle(builder, products, products, range(at, 2 * count, 2)) for at in (0, 1))
-    return builder.add(running, builder.add(even, odd))
+def short_format(d: int, more_move: float = 0.0) -> Format:
+    """Each feature moves by at most half a unit. That is so little that it is not worth measuring."""
+    return Format(False, float32(_SAFETY * 0.5 * math.sqrt(d) / LENGTH + more_move), rounding_margin(0))
 
 
-tile = make_tile(pair_product, HEIGHT)
-
-
-@intrinsic
-def add_squares(_: Any, pairs: Any, running: Any) -> Any:
-    return running(pairs, running), lambda _, builder, sig, args: pair_product(builder, args[0], *args)
+def byte_format(d: int) -> Format:
+    return Format(True, ZERO, rounding_margin(d))
 
 
 class Buffers(NamedTuple):
     """Scratch space for `quantise_panel`."""
 
-    scaled: Array2D[np.float32]  # (WIDTH, features) float32, padded with zeros
-    shorts: Array2D[np.int16]  # (WIDTH, features) int16
+    scaled: Array2D[np.float32]  # (WIDTH, features), padded with zeros
+    shorts: Array2D[np.int16]  # (WIDTH, features)
+    bytes: Array2D[np.int8]  # the same memory
     norms: Array1D[np.float32]  # (WIDTH,)
     scales: Array1D[np.float32]  # (WIDTH,)
+    moves: Array1D[np.float32]  # (WIDTH,): squared, in units
 
 
 class Quantised(NamedTuple):
     """Quantised points, one to a row. The place past the last centre is infinitely far."""
 
-    pairs: Array2D[np.int32]  # int32
-    units: Array1D[np.float32]  # the length of one integer step; for a centre, times -2
+    words: Array2D[np.int32]
+    units: Array1D[np.float32]  # for a centre, times -2
     norms: Array1D[np.float32]  # squared, less the margin
+    errors: Array1D[np.float32]  # for a centre, times -2
+    offsets: Array1D[np.int32]  # for bytes: undoes the 128 that the rows' features gain to be unsigned
 
 
 def make_buffers(d: int) -> Buffers:
-    shape = WIDTH, padded(d)
-    return Buffers(aligned_zeros(shape), aligned_zeros(shape, int16), *np.empty((2, WIDTH), float32))
+    shape = WIDTH, padded(d, max(WIDTH, 16))
+    shorts = aligned_zeros(shape, int16)
+    return Buffers(aligned_zeros(shape), shorts, shorts.view(np.int8), *np.zeros((3, WIDTH), float32))
 
 
-def make_quantised(k: int, d: int) -> Quantised:
+def make_quantised(k: int, d: int, is_bytes: bool = False) -> Quantised:
     places = padded(k + 1)
-    pairs = np.zeros((k + 1, panel_shape(d)[0] - 2), int32)
-    return Quantised(pairs, np.zeros(places, float32), np.full(places, np.inf, float32))
+    words = np.zeros((k + 1, panel_shape(d, is_bytes)[0] - len(FACTS)), int32)
+    units, errors = np.zeros((2, places), float32)
+    return Quantised(words, units, np.full(places, np.inf, float32), errors, np.zeros(places, int32))
 
 
-def panel_shape(d: int) -> tuple[int, int]:
-    """A quantised panel has a line for each pair of features, then the rows' units and squared norms."""
-    return padded(d, 8) // 2 + 2, WIDTH
-
-
-@inline
-def units_of(panels: np.ndarray, panel: int) -> Vec:
-    return floats_of_bits(load(panels, ((panel + 1) * panels.shape[1] - 2) * WIDTH))
+def panel_shape(d: int, is_bytes: bool = False) -> tuple[int, int]:
+    return padded(-(-d // (4 if is_bytes else 2)), 4) + len(FACTS), WIDTH
 
 
 @inline
-def norms_of(panels: np.ndarray, panel: int) -> Vec:
-    return floats_of_bits(load(panels, ((panel + 1) * panels.shape[1] - 1) * WIDTH))
+def words_in(panels: np.ndarray) -> int:
+    return panels.shape[1] - len(FACTS)
 
 
 @inline
-def finish_panel(panels: np.ndarray, panel: int, units: Vec, squares: Vec) -> None:
-    end = (panel + 1) * panels.shape[1] * WIDTH
-    store(panels, end - 2 * WIDTH, bits_of_floats(units))
-    store(panels, end - WIDTH, bits_of_floats(where(units > ZERO, narrow(squares) * units * units, INFINITY)))
+def fact_of(panels: np.ndarray, panel: int, fact: int) -> Vec:
+    return floats_of_bits(load(panels, ((panel + 1) * panels.shape[1] - fact) * WIDTH))
+
+
+@inline
+def set_fact(panels: np.ndarray, panel: int, fact: int, values: Vec) -> None:
+    store(panels, ((panel + 1) * panels.shape[1] - fact) * WIDTH, bits_of_floats(values))
+
+
+@inline
+def finish_panel(panels: np.ndarray, panel: int, units: Vec, norms: Vec, errors: Vec) -> None:
+    """A point with the unit 0 is infinitely far."""
+    set_fact(panels, panel, UNITS, units)
+    set_fact(panels, panel, NORMS, where(units > ZERO, norms, INFINITY))
+    set_fact(panels, panel, ERRORS, where(units > ZERO, errors, ZERO))
 
 
 @inline
@@ -144,34 +135,80 @@ def rounded(values: Vec) -> Vec:
     return bits_of_floats(values + _ROUNDER)
 
 
+@inline
+def _round_to_shorts(buffers: Buffers) -> Vec:
+    """Returns the units."""
+    scaled, scales, width = buffers.scaled, buffers.scales, buffers.scaled.shape[1]
+    units = maximum(root(load(buffers.norms, 0)), SHORTEST) / LENGTH
+    store(scales, 0, splat(float32(1)) / units)
+    for lane in range(WIDTH):
+        for f in range(lane * width, (lane + 1) * width, WIDTH):
+            store(buffers.shorts, f, rounded(load(scaled, f) * scales[lane]))
+    return units
+
+
+@inline
+def _round_to_bytes(buffers: Buffers) -> Vec:
+    """Returns the units."""
+    scaled, scales, width = buffers.scaled, buffers.scales, buffers.scaled.shape[1]
+    for lane in range(WIDTH):
+        sizes = bits_of_floats(splat(SHORTEST))
+        for f in range(lane * width, (lane + 1) * width, WIDTH):
+            sizes = maximum(bits_of_floats(load(scaled, f)) & 0x7FFFFFFF, sizes)
+        scales[lane] = highest(floats_of_bits(sizes))
+    units = load(scales, 0) / _LARGEST_BYTE
+    store(scales, 0, splat(float32(1)) / units)
+    for lane in range(WIDTH):
+        moves = splat(ZERO)
+        for f in range(0, width, WIDTH):
+            values = load(scaled, lane * width + f) * scales[lane]
+            store(buffers.bytes, 2 * lane * width + f, rounded(values))
+            move = values + _ROUNDER - _ROUNDER - values
+            moves = fma(move, move, moves)
+        buffers.moves[lane] = total(moves)
+    return units
+
+
 @routine
 def quantise_panel(
     data: Dense,
     index: np.ndarray,
     at: int,
     scaling: Scaling,
+    form: Format,
     limit: float,
     buffers: Buffers,
     panels: np.ndarray,
     panel: int,
-) -> None:
-    """Quantise the rows `index[at : at + WIDTH]`. One with a squared norm past `limit` is infinitely far."""
-    scaled, shorts, norms, scales = buffers
-    width = scaled.shape[1]
+) -> Vec:
+    """Quantise the rows `index[at : at + WIDTH]`. One with a squared norm past `limit` is infinitely far.
+
+    Bytes are stored with 128 added. Returns the offsets of `Quantised`.
+    """
     for lane in range(WIDTH):
         if at + lane + _PREFETCH_AHEAD < index.shape[0]:
             prefetch_row(data, index[at + lane + _PREFETCH_AHEAD])
-        norms[lane] = scale_row(data, index[at + lane], scaling, scaled, lane)
-    units = maximum(root(load(norms, 0)), SHORTEST) / LENGTH
-    store(scales, 0, splat(float32(1)) / units)
-    for lane in range(WIDTH):
-        for f in range(lane * width, (lane + 1) * width, WIDTH):
-            store(shorts, f, rounded(load(scaled, f) * scales[lane]))
-    squares = splat(int32(0))
-    for line in range(0, panels.shape[1] - 2, 4):
-        columns = load_columns(shorts.ctypes.data + 4 * line, width // 2, _ARANGE, 0)
+        buffers.norms[lane] = scale_row(data, index[at + lane], scaling, buffers.scaled, lane)
+    units = _round_to_bytes(buffers) if form.is_bytes else _round_to_shorts(buffers)
+    squares = excess = splat(int32(0))
+    for line in range(0, words_in(panels), 4):
+        columns = load_columns(
+            buffers.shorts.ctypes.data + 4 * line, buffers.shorts.shape[1] // 2, _ARANGE, 0
+        )
         for c in range(4):
-            pairs = bits_of_floats(columns[c])
-            squares = add_squares(pairs, squares)
-            store(panels, (panel * panels.shape[1] + line + c) * WIDTH, pairs)
-    finish_panel(panels, panel, where(load(norms, 0) < limit, units, ZERO), squares)
+            words = signed = bits_of_floats(columns[c])
+            if form.is_bytes:
+                words = flip_bits(signed, SIGN_BITS)
+                excess = add_byte_products(splat(SIGN_BITS), signed, excess)
+            else:
+                squares = add_short_products(words, words, squares)
+            store(panels, (panel * panels.shape[1] + line + c) * WIDTH, words)
+    norms = load(buffers.norms, 0)
+    lengths, units = root(norms) + SHORTEST, where(norms < limit, units, ZERO)
+    if form.is_bytes:
+        moves = root(load(buffers.moves, 0)) * units
+        errors = root(moves * moves / _TYPICAL_MOVE + (lengths + moves) * (lengths + moves) * _TYPICAL_MOVE)
+        finish_panel(panels, panel, units, norms, errors * _SAFETY)
+    else:
+        finish_panel(panels, panel, units, narrow(squares) * units * units, lengths * form.move)
+    return flip_bits(excess, int32(-1)) + 1

@@ -10,15 +10,18 @@ import math
 import numpy as np
 from numpy import float32, int32
 
+from kentroid.kernels.assign.integer_products import add_short_products, short_tile
 from kentroid.kernels.assign.quantisation import (
+    ERRORS,
     LENGTH,
+    NORMS,
+    UNITS,
     Quantised,
-    add_squares,
+    fact_of,
     finish_panel,
-    norms_of,
+    make_quantised,
     rounded,
-    tile,
-    units_of,
+    words_in,
 )
 from kentroid.kernels.data.scaling import ROUNDOFF, ZERO
 from kentroid.kernels.jit import routine
@@ -38,27 +41,27 @@ def quantised_basis(axes: np.ndarray) -> Quantised:
     shorts[:count, :d] = np.rint(axes * LENGTH)
     gram = np.einsum("if,jf->ij", shorts, shorts, dtype=np.float64)
     unit = _NORM / math.sqrt(np.abs(gram).sum(axis=1).max() or 1)  # Gershgorin's bound on the norm
-    return Quantised(shorts.view(int32), np.full(count + 1, unit, float32), np.zeros(count + 1, float32))
+    return make_quantised(count, d)._replace(words=shorts.view(int32), units=np.full(1, unit, float32))
 
 
 def sketching_error(length: int) -> float:
-    """What sketching adds to `quantisation_error`: rounding to integers, and float32 sums under the root."""
+    """What sketching adds to the error of int16: rounding to integers, and float32 sums under the root."""
     return 1.04 * (0.5 * math.sqrt(length) / LENGTH + 6 * (length + 24) * ROUNDOFF)
 
 
 @routine
 def sketch_panel(basis: Quantised, quantised: np.ndarray, panel: int, sketches: np.ndarray, to: int) -> None:
     """Fill `sketches[to]` from `quantised[panel]`."""
-    length, units = basis.pairs.shape[0], units_of(quantised, panel)
+    length, units = basis.words.shape[0], fact_of(quantised, panel, UNITS)
     taken, squares = splat(ZERO), splat(int32(0))
     for first in range(0, length, HEIGHT):
-        products = tile(basis.pairs, _ARANGE, first, quantised, panel, 0, quantised.shape[1] - 2)
+        products = short_tile(basis.words, _ARANGE, first, quantised, panel, 0, words_in(quantised))
         for r in range(0, HEIGHT, 2):
             even, odd = narrow(products[r]) * basis.units[0], narrow(products[r + 1]) * basis.units[0]
             taken = fma(even, even, fma(odd, odd, taken))
             if first + r + 2 == length:
-                odd = root(maximum(norms_of(quantised, panel) / (units * units) - taken, ZERO))
+                odd = root(maximum(fact_of(quantised, panel, NORMS) / (units * units) - taken, ZERO))
             pairs = rounded(even) & 0xFFFF | rounded(odd) << 16
-            squares = add_squares(pairs, squares)
+            squares = add_short_products(pairs, pairs, squares)
             store(sketches, (to * sketches.shape[1] + (first + r) // 2) * WIDTH, pairs)
-    finish_panel(sketches, to, units, squares)
+    finish_panel(sketches, to, units, narrow(squares) * units * units, fact_of(quantised, panel, ERRORS))
