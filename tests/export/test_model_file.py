@@ -133,7 +133,7 @@ def test_a_damaged_byte_never_gives_another_model(path):
         ({"colours": np.ones(3)}, "entry 'colours' is unknown"),
         ({"prices": np.ones(3)}, "only untrimmed means can have prices"),
         ({"prices": -np.ones(3)}, "prices are negative"),
-        ({"fields": {"names": ["a", "b", "c"]}}, "field 'names' is unknown"),
+        ({"fields": {"mascots": ["a", "b", "c"]}}, "field 'mascots' is unknown"),
         ({"column": {"kind": "category"}}, "column kind 'category' is unknown"),
         ({"column": {"transform": "asinh"}}, "column transform 'asinh' is unknown"),
         ({"column": {"weight": 2.0}}, "column field 'weight' is unknown"),
