@@ -135,6 +135,20 @@ def test_only_the_default_start_is_refined_unasked():
         assert auto.inertia_ == off.inertia_ > KMeans(25, random_state=0).fit(X).inertia_
 
 
+def test_the_default_fit_of_a_small_wide_table_needs_no_restarts():
+    rng = np.random.default_rng(0)
+    X = np.exp(
+        0.6 * rng.normal(size=(2000, 2)) @ rng.normal(size=(2, 14)) / 2 + 0.4 * rng.normal(size=(2000, 14))
+    )
+    X[:, :2] = rng.random((2000, 2)) < [0.4, 0.1]
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    inertias = np.array(
+        [[KMeans(k, random_state=seed).fit(X).inertia_ for seed in range(20)] for k in (4, 5, 6)]
+    )
+    best = [[KMeans(k, n_init=20, random_state=20).fit(X).inertia_] for k in (4, 5, 6)]
+    assert (inertias < np.multiply(best, 1 + 1e-4)).sum() >= 57
+
+
 def test_effort_scales_the_search():
     X = np.random.default_rng(0).random((1500, 2))
     none, little, much = (
