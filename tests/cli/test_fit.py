@@ -61,7 +61,7 @@ def test_a_range_includes_both_ends(kentroid):
 
 def test_no_structure_is_said_along_with_how_to_split_anyway(kentroid):
     np.save("noise.npy", np.random.default_rng(0).uniform(size=(300, 4)))
-    summary = kentroid("fit noise.npy").out
+    summary = kentroid("fit noise.npy -k 1:8").out
     assert "No clear clusters in noise.npy" in summary
     assert "-k 3" in summary
 

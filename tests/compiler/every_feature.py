@@ -29,6 +29,7 @@ kentroid.k_means(X, 3)
 kentroid.kmeans_plusplus(X, 3)
 kentroid.compare(X, 3)
 kentroid.metrics.silhouette_score(X, model.labels_)
+kentroid.metrics.stability(model, X)
 
 np.savetxt("rows.csv", X, delimiter=",", header="a,b,c,d", comments="")
 for line in (

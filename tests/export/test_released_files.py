@@ -65,6 +65,7 @@ def test_a_pickled_choice_keeps_its_evidence():
     chosen = opened("chosen")
     for choice in (chosen, opened("auto").choice_):
         assert (choice.k, choice.weak, choice.at_edge) == (3, False, False)
+        assert (choice.structure, choice.stability) == ("clear", None)
         assert len(choice.scores["k"]) == len(choice.scores["inertia"]) > 3
         assert all(hasattr(choice, field) for field in type(choice).__dataclass_fields__)
     assert chosen.reason in repr(chosen)

@@ -71,7 +71,7 @@ def test_categories_are_shares_of_each_cluster(ax):
 
 def test_a_choice_shows_its_criterion_and_marks_k(ax):
     scores = {"k": np.arange(2, 6), "inertia": np.array([9.0, 4, 3, 2]), "gap": np.array([1.0, 3, 2, 2])}
-    choice = Choice(3, 4, "gap", scores, False, False, "")
+    choice = Choice(3, 4, "gap", scores, "clear", False, "")
     curve, chosen, runner_up = plots.plot_choice(choice, ax).lines
     np.testing.assert_array_equal(curve.get_ydata(), scores["gap"])
     assert (chosen.get_xdata()[0], runner_up.get_xdata()[0]) == (3, 4)

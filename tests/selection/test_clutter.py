@@ -7,7 +7,7 @@ from selection.groups import around
 from kentroid import choose_k
 from kentroid.data.dense import DenseData
 from kentroid.selection.clutter import clutter_share
-from kentroid.selection.reference import rounding_steps
+from kentroid.selection.rounding import rounding_steps
 
 SIZES = [1500, 900, 600, 400, 200, 80, 60, 30, 30]
 

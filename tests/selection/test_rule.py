@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from selection.groups import around, centers, grid, standardised
 from sklearn import datasets
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from kentroid import choose_k
 from kentroid.metrics import matched_accuracy
@@ -20,10 +21,6 @@ def test_sharpness_compares_a_drop_with_the_best_later_one():
     costs = np.exp(-np.cumsum([0, 1.0, 2.0, 0.25, 0.5, 0.125]))
     values = bends.sharpness(np.arange(1, 7), costs)
     assert values == pytest.approx([np.nan, 0.5, 4, 0.5, 4, np.nan], nan_ok=True)
-
-
-def test_a_near_tie_in_sharpness_goes_to_the_smaller_k():
-    assert bends.by_sharpness({2: 1.2, 4: 1.7, 9: 1.75, 11: 1.0}) == [4, 9, 2, 11]
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -48,6 +45,7 @@ def test_touching_clusters_that_fill_a_square_are_not_noise(seed):
 def test_no_structure(shape, n, d):
     choice = choose(getattr(np.random.default_rng(d), shape)((n, d)))
     assert choice.k == choice.model.n_clusters_ == 1
+    assert choice.structure == "none"
     assert "no clear cluster structure" in choice.reason
 
 
@@ -61,11 +59,38 @@ def test_no_structure(shape, n, d):
         lambda rng: np.repeat(rng.random((100, 2)), 5, axis=0),
         lambda rng: rng.normal(size=(1000, 6)) @ rng.normal(size=(6, 6)),
         lambda rng: rng.lognormal(size=(1000, 1)),
+        lambda rng: rng.exponential(size=(3000, 3)),
+        lambda rng: np.exp(rng.normal(size=(2000, 1)) / 2 + rng.normal(size=(2000, 12)) / 2),
+        lambda rng: rng.normal(size=(1000, 1)) + rng.normal(size=(1000, 12)),
+        lambda rng: rng.integers(1, 6, (1000, 1)),
     ],
-    ids=["ratings", "lattice", "coins", "counts", "copies", "correlated", "skewed"],
 )
 def test_rounding_copies_and_skew_are_not_clusters(make):
     assert choose(make(np.random.default_rng(0))).k == 1
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize(("words", "seed"), [(3000, 0), (3000, 1), (3000, 2), (200, 0)])
+def test_random_words_are_not_topics(words, seed, metric):
+    texts = [
+        " ".join(f"w{word}" for word in text)
+        for text in np.random.default_rng(seed).integers(words, size=(500, 5))
+    ]
+    choice = choose(TfidfVectorizer().fit_transform(texts), metric=metric)
+    assert (choice.k, choice.structure) == (1, "none")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clusters_that_differ_in_shape_or_size_are_counted_by_their_likelihood(seed):
+    crossed = around([[0, 0], [0, 0]], 1000, seed) * np.repeat([[1.5, 1], [1, 0.4]], 1000, axis=0)
+    stretched = around([[0, 0], [0, 6]], 500, seed) * [4, 1]
+    unequal = around(grid(2, 2, 5.5), [1500, 100, 100, 100], seed)
+    for X, k in (
+        (crossed + np.repeat([[0, 0], [0, 3.5]], 1000, axis=0), 2),
+        (standardised(stretched), 2),
+        (unequal, 4),
+    ):
+        assert choose(X).k == k
 
 
 def test_standardised_wine():
@@ -142,6 +167,25 @@ def test_far_outliers_do_not_hide_the_clusters(far):
     assert choice.model.cluster_sizes_.tolist() == [150] * 4 + [1] * 3
     assert "outliers" in choice.reason
     assert choose(X, trim=0.01).k == 4
+
+
+@pytest.mark.parametrize("d", [3, 300])
+@pytest.mark.parametrize("cell", [1e20, 9.97e36])
+def test_one_huge_cell_leaves_the_other_rows_their_clusters(cell, d):
+    X = around(centers(8, d, 40))
+    X[7, 1] = cell
+    choice = choose(X)
+    assert (choice.k, choice.structure) == (9, "clear")
+    assert choice.model.cluster_sizes_.tolist() == [60] * 7 + [59, 1]
+    assert "One far row" in choice.reason
+    assert choice.scores["k"][np.nanargmax(choice.scores["sharpness"])] == 9
+
+
+@pytest.mark.parametrize(("k", "sizes"), [((2, 12), [150] * 4 + [1] * 3), ((1, 2), [602, 1])])
+def test_clusters_of_far_rows_count_towards_a_range(k, sizes):
+    choice = choose(np.vstack([around(centers(4, 3), 150), np.diag([1e5, 1e4, 1e3])]), k)
+    assert choice.model.cluster_sizes_.tolist() == sizes
+    assert choice.k in choice.scores["k"]
 
 
 @pytest.mark.parametrize("far", [60, 1e5])

@@ -12,6 +12,7 @@ from kentroid.cli.steps import steps_taken
 from kentroid.data.local import LocalData
 from kentroid.data.sources import as_data
 from kentroid.fitting.options import Options
+from kentroid.metrics.resampling import cluster_stability
 from kentroid.metrics.silhouette import silhouette_samples
 from kentroid.metrics.strata import members_by_cluster, stratified_sample
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
@@ -47,12 +48,14 @@ def describe(
     label_columns = tuple(name for name in data.label_columns if name not in measurements)
     typical = _typical_rows(model, results)
     examples = _examples(data, results, np.r_[typical, _unusual_rows(results)], label_columns)
+    sample = _sample(data, results, model, n_jobs)
     return Findings(
         source=data.table.source,
         n_rows=data.n_rows,
         columns=data.features.columns,
         model=model,
-        sample=_sample(data, results.labels, model.metric, n_jobs),
+        sample=sample,
+        stability=choice.stability if choice else _stability(sample, model, options, n_jobs),
         n_outliers=totals.outliers,
         n_trimmed=totals.trimmed,
         choice=choice,
@@ -67,15 +70,27 @@ def describe(
     )
 
 
-def _sample(data: PreparedTable, labels: np.ndarray, metric: str, n_jobs: int | None) -> Sample:
+def _sample(data: PreparedTable, results: Results, model: Model, n_jobs: int | None) -> Sample:
     size = min(MAX_POINTS, max(_LEAST_SAMPLE_ROWS, _MAX_SAMPLE_CELLS // data.points.shape[1]))
-    picked, weights = stratified_sample(labels, size, np.random.default_rng(0))
-    points, labels = data.points[picked], labels[picked]
+    picked, weights = stratified_sample(results.labels, size, np.random.default_rng(0))
+    # No row that is part of a cluster's spread scores this high. One that was set aside would swamp the rest.
+    is_near = (results.labels[picked] < 0) | (
+        results.scores[picked] <= np.sqrt(data.n_rows) ** (2 / model.power)
+    )
+    picked, weights = picked[is_near], weights[is_near]
+    points, labels = data.points[picked], results.labels[picked]
     clustered = labels[labels >= 0]
     silhouettes = None
     if 1 < len(np.unique(clustered)) < len(clustered):
-        silhouettes = _silhouettes(as_data(points, metric=metric, n_jobs=n_jobs), labels, weights)
+        silhouettes = _silhouettes(as_data(points, metric=model.metric, n_jobs=n_jobs), labels, weights)
     return Sample(points.astype(np.float64), labels, weights * (data.n_rows / data.table.n_rows), silhouettes)
+
+
+def _stability(sample: Sample, model: Model, options: Options, n_jobs: int | None) -> np.ndarray | None:
+    if model.k > MAX_CLUSTERS_SHOWN:
+        return None
+    rows = as_data(sample.points, sample.weights, metric=model.metric, n_jobs=n_jobs)
+    return cluster_stability(rows, sample.labels, model.k, options)
 
 
 def _silhouettes(rows: LocalData, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -113,6 +113,7 @@ def fit_options(arguments: Namespace) -> Options:
         max_samples=arguments.max_samples,
         criterion=arguments.criterion,
         seed=arguments.seed,
+        segments=arguments.criterion == "auto",
     )
     _refuse_unsupported(options)
     return options

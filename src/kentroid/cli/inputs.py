@@ -77,6 +77,7 @@ def prepare(table: Table, arguments: Namespace, extents: Mapping[str, Extent] | 
             angle=angle,
             unit=units,
             spellings=features.spellings,
+            skip_far_cells=True,
             n_jobs=arguments.threads,
         )
     truth = read_truth(table, truth_name, features)

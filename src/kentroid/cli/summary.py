@@ -36,7 +36,9 @@ def print_summary(findings: Findings, files: Sequence[Path]) -> None:
 
 
 def _clusters(findings: Findings) -> Table:
-    numbers = (Column(name, justify="right", no_wrap=True) for name in ("cluster", "rows", "share"))
+    stability = findings.stability
+    names = ("cluster", "rows", "share", *["stability"] * (stability is not None))
+    numbers = (Column(name, justify="right", no_wrap=True) for name in names)
     table = ruled_table(*numbers, Column("stands out for", overflow="fold"))
     sizes = findings.model.sizes
     for cluster, size in enumerate(sizes[:_MAX_CLUSTERS]):
@@ -47,7 +49,8 @@ def _clusters(findings: Findings) -> Table:
             for direction, name, value in findings.profile.traits(cluster)
         )
         remark = (traits or "nothing: near the average") if size else "nothing: it is empty"
-        table.add_row(str(cluster), f"{size:,}", percent(size / sizes.sum()), remark)
+        stable = [] if stability is None else [f"{stability[cluster]:.2f}"]
+        table.add_row(str(cluster), f"{size:,}", percent(size / sizes.sum()), *stable, remark)
     return table
 
 
@@ -92,6 +95,8 @@ def fit_record(findings: Findings, data: PreparedTable, files: Sequence[Path]) -
         "sizes": model.sizes.tolist(),
         "iterations": int(model.n_iter),
         "converged": bool(model.converged),
+        "structure": choice.structure if choice else None,
+        "stability": None if findings.stability is None else findings.stability.tolist(),
         "silhouette": findings.silhouette,
         "outliers": findings.n_outliers,
         "outlier_threshold": OUTLIER_SCORE_LIMIT,

@@ -69,6 +69,12 @@ class LocalData(Data):
     def subset(self, indices: np.ndarray, weights: np.ndarray | None) -> Self:
         return self.replaced(self.selected(indices), weights)
 
+    def among(self, indices: np.ndarray, weights: np.ndarray | None) -> Self:
+        """A `subset` to be clustered by itself. Of precomputed distances it keeps only those within it."""
+        if self.supports(Need.COORDINATES):
+            return self.subset(indices, weights)
+        return self.replaced(self.X[np.ix_(indices, indices)], weights)
+
     def weighted(self, values: np.ndarray) -> np.ndarray:
         return values if self.weights is None else values * self.weights
 

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from kentroid.data.base import Data
 from kentroid.data.checks import refuse_values
 from kentroid.data.local import LocalData
 from kentroid.data.matrix import as_matrix, distance_dtype, row_major
@@ -17,13 +18,14 @@ from kentroid.estimators.conventions import options_from, progress_for, warn_of_
 from kentroid.estimators.persistence import PersistenceMixin, our_class
 from kentroid.estimators.raw_columns import raw_columns
 from kentroid.fit import fit
+from kentroid.fitting.options import Options
 from kentroid.fitting.parameters import check_parameters
 from kentroid.fitting.restarts import Fit
 from kentroid.following import follow
 from kentroid.model import labelling
 from kentroid.model.record import Model
 from kentroid.objectives import OBJECTIVES
-from kentroid.solvers.base import Progress, Solver
+from kentroid.solvers.base import Progress, Solver, silent
 from kentroid.support import Need
 
 
@@ -192,6 +194,12 @@ class Clusterer(
                 f"{model.k}. Fit it again, with these as `init`."
             )
         return model
+
+    def _refitting(self, X: Any, sample_weight: Any) -> tuple[Model, Data, Options]:
+        """The model, X as the model measures it, and the options of another fit like this one."""
+        model = self._whole_model()
+        rows = prepared_rows(model, self._new_rows(X), sample_weight, self.n_jobs)[0]
+        return model, rows, options_from(vars(self) | {"init": "k-means++"}, X, self._solver(silent))
 
     def _new_rows(self, X: Any) -> Any:
         """A preparation finds its columns by itself."""

@@ -32,7 +32,9 @@ class ChosenModel(Choice):
         return plot_choice(self, ax, score=score)
 
     def __repr__(self) -> str:
-        facts = f"k={self.k}, runner_up={self.runner_up}, weak={self.weak}, at_edge={self.at_edge}"
+        facts = (
+            f"k={self.k}, runner_up={self.runner_up}, structure={self.structure!r}, at_edge={self.at_edge}"
+        )
         return f"{type(self).__name__}({facts})\n{self.reason}"
 
     def _repr_html_(self) -> str:
@@ -67,14 +69,14 @@ def choose_k(
     k : range, list of int, tuple (low, high) or None
         The values to choose from; a tuple of two includes both ends. None searches from 1 until more
         clusters have stopped paying, up to 160.
-    criterion : "auto", "elbow", "silhouette", "calinski_harabasz", "davies_bouldin" or "gap"
+    criterion : "auto", "elbow", "silhouette", "calinski_harabasz", "davies_bouldin", "gap" or "stability"
     **fit_options
         Parameters of `KMeans`, or of `KMedoids` when they name a `method` or a metric that has no means.
 
     Returns
     -------
     ChosenModel
-        With `k`, `runner_up`, `weak`, `at_edge`, `reason`, `scores`, `model` and `plot()`.
+        With `k`, `runner_up`, `structure`, `stability`, `at_edge`, `reason`, `scores`, `model` and `plot()`.
     """
     if "n_clusters" in fit_options:
         raise ValueError("choose_k takes the values to choose from as 'k', not as 'n_clusters'.")

@@ -26,6 +26,7 @@ class Options:
     seed: int | None = None
     candidates: Sequence[int] = ()  # rising values, among which "auto" chooses
     criterion: str = "auto"
+    segments: bool = False  # whether "auto" splits rows that have no clear groups, and leaves far rows out
 
     @property
     def chooses_k(self) -> bool:

@@ -8,7 +8,7 @@ from kentroid.data.local import LocalData
 from kentroid.data.matrix import computed
 from kentroid.data.sources import as_data
 from kentroid.fitting.parameters import check_parameters, seed_from
-from kentroid.metrics import scatter, silhouette
+from kentroid.metrics import resampling, scatter, silhouette
 from kentroid.metrics.accuracy import matched_accuracy
 from kentroid.support import Need, Support
 
@@ -18,6 +18,7 @@ __all__ = [
     "matched_accuracy",
     "silhouette_samples",
     "silhouette_score",
+    "stability",
 ]
 
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
@@ -67,6 +68,17 @@ def davies_bouldin_score(X: Any, labels: Any, *, n_jobs: int | None = None) -> f
     """How much each cluster resembles the one that is most like it, on average. Lower is better."""
     rows, codes = _checked(X, labels, "euclidean", None, n_jobs)
     return scatter.davies_bouldin(scatter.scatter_of(rows, codes, int(codes.max()) + 1))
+
+
+def stability(model: Any, X: Any, *, sample_weight: Any = None) -> np.ndarray:
+    """How well each cluster of a fitted kentroid estimator survives when the rows of X are resampled.
+
+    It is the mean share, from 0 to 1, that the cluster has in common with its best match in a fresh fit
+    (the Jaccard similarity). From 0.8 a cluster is stable, and below 0.6 it is an accident of the sample.
+    """
+    if not hasattr(model, "_refitting"):
+        raise TypeError(f"stability takes a fitted kentroid estimator, then X. Got {type(model).__name__}.")
+    return resampling.model_stability(*model._refitting(X, sample_weight))
 
 
 def _checked(

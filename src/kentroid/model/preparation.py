@@ -15,6 +15,8 @@ SCALES = ("standard", "robust", "none")
 DEGREES_PER_RADIAN = 180 / np.pi
 _LARGEST = 1e307  # sums and differences of two cells must not overflow
 _BLOCK_CELLS = 1 << 16  # temporaries of this size stay in the CPU's cache
+_FAR_DEVIATIONS, _FAR_INFLATION = 8, 4
+"""Cells this many deviations out, which are under 1.6% of a column, may multiply its spread by so much."""
 _CYCLES_PER_CELL = 20  # a rough cost, which decides how many threads are worth starting
 _SIZE_SAMPLE = 1000  # cells; plenty to tell sizes that differ a hundredfold
 
@@ -151,6 +153,7 @@ def learn_preparation(
     angle: Collection[str] = (),
     unit: Mapping[str, float] | None = None,
     spellings: Sequence[Spelling] = (),
+    skip_far_cells: bool = False,
     n_jobs: int | None = 1,
 ) -> Preparation:
     """Measure the (n, c) `raw` rows, ignoring NaN cells, whose `columns` the other options name.
@@ -176,7 +179,8 @@ def learn_preparation(
         if is_angle[j]:
             fills[j], offsets[j], spread = _measure_angles(values, scale)
         else:
-            offsets[j], spread = _measure(np.log(values) if is_log[j] else values, scale)
+            measure = _measure_without_far_cells if skip_far_cells else _measure
+            offsets[j], spread = measure(np.log(values) if is_log[j] else values, scale)
             fills[j] = _median(values)
         scales[j] = unit.get(name, spread or 1.0)
         return spelling
@@ -206,6 +210,16 @@ def _measure(values: np.ndarray, scale: str) -> tuple[float, float]:
         return values.mean() * size, values.std() * size
     lower, median, upper = np.percentile(values, [25, 50, 75])
     return median * size, (upper - lower or values.std()) * size
+
+
+def _measure_without_far_cells(values: np.ndarray, scale: str) -> tuple[float, float]:
+    """A few cells such as 999999 would set a column's spread, and flatten what the other rows differ in."""
+    center, spread = _measure(values, scale)
+    limit = spread * min(_FAR_DEVIATIONS, np.sqrt(len(values) / 2))  # no cell of n is beyond sqrt(n)
+    if scale != "standard" or max(values.max() - center, center - values.min()) <= limit:
+        return center, spread
+    rest = _measure_without_far_cells(values[np.abs(values - center) <= limit], scale)
+    return rest if 0 < _FAR_INFLATION * rest[1] < spread else (center, spread)
 
 
 def _measure_angles(degrees: np.ndarray, scale: str) -> tuple[float, float, float]:

@@ -27,6 +27,11 @@ def is_name(name: object) -> bool:
     return is_short and not any(unicodedata.category(letter) in ("Cc", "Cs") for letter in str(name))
 
 
+def are_strays(sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    usual = np.average(weights, weights=weights / weights.max())
+    return (sizes <= _MOST_STRAY_ROWS) & (weights > 0) & (weights <= _STRAY_SHARE * usual)
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """Centres and the statistics of their clusters, in prepared units.
@@ -142,8 +147,7 @@ class Model:
     @cached_property
     def strays(self) -> np.ndarray:
         """For each cluster, whether it is only a few rows so far from all others that they drew a centre."""
-        usual = np.average(self.weights, weights=self.weights / self.weights.max())
-        return (self.sizes <= _MOST_STRAY_ROWS) & (self.weights > 0) & (self.weights <= _STRAY_SHARE * usual)
+        return are_strays(self.sizes, self.weights)
 
     def flag_outliers(self, nearest: np.ndarray, distances: np.ndarray) -> np.ndarray:
         """Whether each row is trimmed, far from its centre, or in a cluster of strays."""

@@ -76,10 +76,11 @@ def silhouette_figure(findings: Findings, wide: bool) -> Markup | None:
 
 
 def choice_figures(choice: Choice) -> dict[str, Markup]:
+    """The inertia and the deciding score. The others would each point to a k of their own."""
     return {
         score: _svg(f"{score} against k", (5, 2.9), partial(plot_choice, choice, score=score))
-        for score, values in choice.scores.items()
-        if score not in ("k", "gap_error") and np.isfinite(values).any()
+        for score in ("inertia", choice.deciding_score)
+        if np.isfinite(choice.scores[score]).any()
     }
 
 

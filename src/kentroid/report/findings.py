@@ -46,6 +46,7 @@ class Findings:
     n_outliers: int
     n_trimmed: int = 0
     choice: Choice | None = None
+    stability: np.ndarray | None = None  # (k,) from 0 to 1; None for very many clusters that were given
     truth: str | None = None
     accuracy: float | None = None
     steps: tuple[tuple[str, str], ...] = ()  # how the data was read and prepared: a heading and a sentence
@@ -57,7 +58,8 @@ class Findings:
 
     @property
     def headline(self) -> str:
-        found = "No clear clusters" if self.choice and self.model.k == 1 else counted(self.model.k, "cluster")
+        found = counted(self.model.k, "segment" if self.choice and self.choice.weak else "cluster")
+        found = "No clear clusters" if self.choice and self.model.k == 1 else found
         return f"{found} in {shorten(self.source, 80)}"
 
     @property

@@ -18,6 +18,9 @@ _FEW_CLUSTERS = 12  # more than this go down the page instead of across it
 _SCORE_CAPTIONS = {
     "inertia": "The rows' total cost: it always falls with k, so look for where it stops falling fast.",
     "sharpness": "How much this cluster tightens the fit, against the best further one. Higher is better.",
+    "stability": "How much of the least stable cluster stays together when the rows are resampled. "
+    "The choice is the largest k that reaches 0.8, or else the highest.",
+    "likelihood": "How well so many overlapping groups explain the rows. Higher is better.",
     "elbow": "How far the inertia bends below the straight line between its ends. Higher is better.",
     "silhouette": "How much nearer rows are to their own cluster than to the next. Higher is better.",
     "calinski_harabasz": "Spread between clusters against spread within them. Higher is better.",

@@ -2,19 +2,18 @@
 
 import numpy as np
 
-SHARP = 3.0
-"""The sharpest bend that data without clusters gives is 2.8, for a uniform square at k=4."""
-NOTABLE = 2.0
-"""A sharpness that chance rarely reaches."""
-LOOK_AHEAD = 4
-"""Values of k to solve beyond one, before judging it."""
+from kentroid.selection.coordinates import RESOLUTION
 
-_NEAR_TIE = 0.9
+SHARP, NOTABLE = 3.0, 2.3
+"""A uniform square reaches a sharpness of 2.8, at k=4. Below 2.3 the likelihood is right more often."""
+LOOK_AHEAD = 4
+"""Values of k to solve beyond one, before judging it. Four equal clusters are cut in two in so many steps."""
 _SLOWING = 1.4
+"""The ratio of two powers that touching clusters reach, and the chance of local optima does not."""
 
 
 def _logs(costs: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(costs / (costs[0] or 1), 1e-28))  # less than that is rounding
+    return np.log(np.maximum(costs / (costs[0] or 1), np.finfo(float).eps ** 2))  # less than that is rounding
 
 
 def sharpness(ks: np.ndarray, costs: np.ndarray) -> np.ndarray:
@@ -25,18 +24,8 @@ def sharpness(ks: np.ndarray, costs: np.ndarray) -> np.ndarray:
     drops = (-np.diff(_logs(costs)) / np.diff(ks)).clip(0)
     later = np.maximum.accumulate(drops[::-1])[::-1][1:]
     values = np.full(len(ks), np.nan)
-    values[1:-1] = drops[:-1] / later.clip(1e-9)
+    values[1:-1] = drops[:-1] / later.clip(RESOLUTION)
     return values
-
-
-def by_sharpness(values: dict[int, float]) -> list[int]:
-    """The sharpest k first. Chance makes slight differences, so a near tie goes to the smaller k."""
-    left, ranked = dict(sorted(values.items())), []
-    while left:
-        bar = _NEAR_TIE * max(left.values())
-        ranked.append(next(k for k, value in left.items() if value >= bar))
-        del left[ranked[-1]]
-    return ranked
 
 
 def last_notable(ks: np.ndarray, costs: np.ndarray) -> int:
@@ -53,8 +42,8 @@ def last_slowdown(ks: np.ndarray, costs: np.ndarray) -> int:
     step is compared with the two that follow the next.
     """
     powers = -np.diff(_logs(costs)) / np.diff(np.log(ks))
-    later = np.maximum(powers[2:], np.append(powers[3:], 0))
-    slowing = np.flatnonzero(powers[:-2] > _SLOWING * later.clip(1e-9))
+    later = np.maximum(powers, np.append(powers[1:], 0))[2:]
+    slowing = np.flatnonzero(powers[:-2] > _SLOWING * later.clip(RESOLUTION))
     return int(ks[slowing[-1] + 2]) if len(slowing) else 0
 
 

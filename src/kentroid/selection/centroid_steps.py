@@ -4,15 +4,18 @@ import numpy as np
 
 from kentroid.data.local import LocalData
 from kentroid.fitting.options import Options
+from kentroid.init.base import start_at
 from kentroid.kernels.distances.between import squared_between
 from kentroid.selection.path import Solution
+from kentroid.solvers.base import Run
 from kentroid.solvers.lloyd import lloyd
 from kentroid.solvers.merges import merged_means
 from kentroid.solvers.splits import BestCuts
 
-_MOST_ITERATIONS, _LEAST_TOL = 30, 1e-3
+_LEAST_TOL = 1e-3
 """Neighbouring solutions carry on each other's work, so none needs to converge to the last digit."""
 _TRIMMED_TRIALS = 64
+"""Rows tried as a new centre: enough to hit any cluster that is a tenth of the trimmed rows."""
 
 
 class CentroidSteps:
@@ -43,24 +46,17 @@ class CentroidSteps:
 
     def shrunk(self, solution: Solution, k: int) -> Solution:
         starts = [merged_means(solution.centers, solution.weights, k)]
-        if (
-            self.options.trim
-            and solution.weights.min() < self.options.trim * solution.weights.sum() / solution.k
-        ):
-            starts.append(
-                solution.centers[np.argsort(-solution.weights, kind="stable")[:k]]
-            )  # trim it instead
+        if solution.shares.min() < self.options.trim / solution.k:  # trim the least instead
+            starts.append(solution.centers[np.argsort(-solution.weights, kind="stable")[:k]])
         return min(map(self._settled, starts), key=lambda shrunk: shrunk.cost)
 
+    def refined(self, solution: Solution) -> Solution:
+        start = start_at(solution.centers)
+        return _as_solution(self.options.solver.solve(self.rows, solution.k, start, self.rng, self.rng))
+
     def _settled(self, centers: np.ndarray) -> Solution:
-        options = self.options
-        run = lloyd(
-            self.rows,
-            centers,
-            min(options.solver.max_iter, _MOST_ITERATIONS),
-            max(options.solver.tol, _LEAST_TOL),
-        )
-        return Solution(run.centers, run.partition.labels(), run.stats.weights, run.stats.inertias)
+        solver = self.options.solver
+        return _as_solution(lloyd(self.rows, centers, solver.max_iter, max(solver.tol, _LEAST_TOL)))
 
     def _among_trimmed(self, solution: Solution, squared: np.ndarray, to_beat: float) -> list[np.ndarray]:
         """The trimmed row that would gather most around it, if that may beat a split, which cannot see it."""
@@ -69,7 +65,9 @@ class CentroidSteps:
             return []
         tried = self.rows.take(self.rng.choice(aside, min(len(aside), _TRIMMED_TRIALS), replace=False))
         cap = squared[solution.labels >= 0].max()
-        gains = np.einsum(
-            "i,ij->j", self.weights[aside], (cap - squared_between(self.rows.take(aside), tried)).clip(0)
-        )
+        gains = self.weights[aside] @ (cap - squared_between(self.rows.take(aside), tried)).clip(0)
         return [tried[gains.argmax()]] if gains.max() > to_beat else []
+
+
+def _as_solution(run: Run) -> Solution:
+    return Solution(run.centers, run.partition.labels(), run.stats.sizes, run.stats.weights, run.inertia)

@@ -4,16 +4,18 @@ import numpy as np
 
 from kentroid.assign.trimmed import trim_threshold
 from kentroid.data.dense import DenseData
-from kentroid.init.plus_plus import greedy_indices
-from kentroid.selection.separation import LEAST_ROWS
+from kentroid.init.plus_plus import greedy_indices, usual_trials
+from kentroid.selection.evidence import LEAST_ROWS
 from kentroid.solvers.lloyd import lloyd
 
 LEEWAY = 3
 """The factor by which a caller's guess at the share may be off."""
 _GAP, _IN_GAP = 2.0, 0.05
 """A gap is a doubling of the distance, in which lies at most this share of what is beyond its near side."""
-_ROUNDS, _SETS, _LANDMARKS = 3, 3, 256
+_SETS, _LANDMARKS = 3, 256
+"""A row is isolated unless each set has a landmark near it, so a pair of outliers cannot vouch for itself."""
 _GROUPS = 6
+"""The most loose clusters that the isolated rows are tested for."""
 
 
 def clutter_share(rows: DenseData, steps: np.ndarray, guess: float, rng: np.random.Generator) -> float:
@@ -21,13 +23,13 @@ def clutter_share(rows: DenseData, steps: np.ndarray, guess: float, rng: np.rand
 
     `steps` are those to which the columns are rounded.
     """
-    most = min(LEEWAY * guess, 0.5)
+    most = min(LEEWAY * guess, 1 / 2)
     squared = _isolation(rows, most, rng) + steps @ steps
     order = np.argsort(squared, kind="stable")
     squared, weights = squared[order], rows.every_weight()[order]
     shares = np.append(weights[::-1].cumsum()[::-1], 0) / weights.sum()
     near, far = (np.searchsorted(squared, squared * factor, side="right") for factor in (1, _GAP**2))
-    is_gap = (squared > 0) & (rows.n - far >= LEAST_ROWS) & (shares[far] >= (1 - _IN_GAP) * shares[near])
+    is_gap = (squared > 0) & (rows.n - far > LEAST_ROWS) & (shares[far] >= (1 - _IN_GAP) * shares[near])
     cuts = near[is_gap & (guess / LEEWAY <= shares[near]) & (shares[near] <= most)]
     if not len(cuts) or (1 - _IN_GAP) * shares[cuts[-1]] <= guess <= shares[cuts[0]]:
         return guess
@@ -41,10 +43,10 @@ def _lie_in_groups(
 ) -> bool:
     """Whether the isolated rows gain more from a few centres of their own than uniform clutter would."""
     own, count = rows.subset(isolated, None), min(_GROUPS, len(isolated) // LEAST_ROWS)
-    to_own = lloyd(own, own.take(greedy_indices(own, count, 4, rng)), 5, 0).inertia
+    to_own = lloyd(own, own.take(greedy_indices(own, count, usual_trials(count), rng)), _GROUPS, 0).inertia
     to_dense = own.measure(rows.take(rng.permutation(dense)[:_LANDMARKS]))[1].sum()
     # A uniform box costs 4 times as much from a corner as from its middle, and k^(2/d) less with k centres.
-    return bool(to_dense > 4 * count ** (2 / rows.d) * to_own)
+    return bool(to_dense > (2 * count ** (1 / rows.d)) ** 2 * to_own)
 
 
 def _isolation(rows: DenseData, share: float, rng: np.random.Generator) -> np.ndarray:
@@ -53,7 +55,7 @@ def _isolation(rows: DenseData, share: float, rng: np.random.Generator) -> np.nd
     Later rounds draw landmarks from the most isolated `share`, where small clusters that had none turn up.
     """
     squared, suspects = np.full(rows.n, np.inf), np.arange(rows.n)
-    for _ in range(_ROUNDS):
+    for _ in range(_SETS):
         if len(suspects) < _SETS:
             break
         landmarks = rows.take(rng.permutation(suspects)[: _SETS * _LANDMARKS])

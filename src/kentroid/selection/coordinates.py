@@ -7,6 +7,15 @@ from kentroid.linalg import Product, leading_eigenvectors
 
 COMPONENTS = 128
 """The means of k clusters span k - 1 dimensions, so this many serve a search up to about that k."""
+RESOLUTION = 1e-9
+"""A computed value below this share of its like is taken for rounding."""
+
+
+def principal_axes(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, the axes as columns and the variances along them, the largest first."""
+    mean = np.average(points, axis=0, weights=weights)
+    variances, axes = np.linalg.eigh((points - mean).T * (weights / weights.sum()) @ (points - mean))
+    return mean, axes[:, ::-1], variances[::-1]
 
 
 def leading_components(rows: LocalData, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -22,8 +31,8 @@ def leading_components(rows: LocalData, rng: np.random.Generator) -> tuple[np.nd
 
 def from_distances(distances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Points whose distances come close to these: classical scaling (Torgerson 1952)."""
-    products = np.square(distances, dtype=np.float64)
-    products = (products + products.T) / -4
+    products = np.square(distances, dtype=np.float64) / -2
+    products = (products + products.T) / 2
     return _factored(lambda basis: basis @ products, len(products), rng)
 
 
@@ -36,7 +45,7 @@ def _factored(times: Product, n: int, rng: np.random.Generator) -> np.ndarray:
 
     values, vectors = leading_eigenvectors(centred_times, n, COMPONENTS, 2, rng)
     # Distances that are not Euclidean give negative values, and positive ones of that size mean nothing.
-    kept = values > max(1e-12 * values[0], -values[-1], 0)
+    kept = values > max(RESOLUTION * values[0], -values[-1], 0)
     if not kept.any():
         return np.zeros((n, 1))
     # One more product gives equal rows equal coordinates.

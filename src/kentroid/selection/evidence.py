@@ -1,7 +1,8 @@
-"""A path of solutions on a sample, taken as high as it needs to go, and what it shows at each k."""
+"""A path of solutions on a sample, taken as far as it needs to go, and what it shows at each k."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -9,119 +10,110 @@ from kentroid.fitting.options import Options
 from kentroid.metrics.scatter import Scatter, scatter_of
 from kentroid.selection import bends
 from kentroid.selection.centroid_steps import CentroidSteps
+from kentroid.selection.coordinates import RESOLUTION, principal_axes
 from kentroid.selection.medoid_steps import MedoidSteps
-from kentroid.selection.null_test import beats_noise
-from kentroid.selection.path import SolutionPath, Steps
-from kentroid.selection.sample import Sample
-from kentroid.selection.separation import LEAST_ROWS, are_separated, outlier_clusters
+from kentroid.selection.mixture import integrated_likelihood
+from kentroid.selection.path import Solution, SolutionPath
+from kentroid.selection.sample import ROWS_PER_CLUSTER, SMALL_SAMPLE, Sample
+from kentroid.selection.valleys import valley_depths
 
-LARGEST_K = 160
-"""Where a search without a range ends."""
-_FIRST_TOP = 16
-_STRIDE = 2 ** (1 / 3)
-_ROWS_TO_TRUST = 50  # fewer can stand apart by chance
+FIRST_K, LARGEST_K = 16, 160
+"""A search without a range solves every k up to the first, and none far beyond the second."""
+LEAST_ROWS = 4
+"""Clusters of fewer rows have no spread to speak of."""
+_STRIDE = 1.25
+"""The ratio between values of k that are tried ahead: three strides to a doubling."""
+_MIXTURE_AXES = 6
+"""Principal axes in which mixtures are fitted. A covariance in more has too many parameters to pay for."""
 
 
-class Exploration:
-    """See `Evidence`."""
-
+class Evidence:
     def __init__(self, sample: Sample, options: Options, rng: np.random.Generator) -> None:
         self.sample, self.options, self.rng = sample, options, rng
-        self.path = SolutionPath(_steps(sample, options, rng))
+        self.has_medoids = options.solver.kind == "medoid"
+        self.rows = sample.rows if self.has_medoids else sample.for_means
+        self.path = SolutionPath(
+            (MedoidSteps if self.has_medoids else CentroidSteps)(self.rows, options, rng)
+        )
         # With fewer than two rows to a cluster, the inertia falls for want of rows.
         self.limit = min(sample.distinct, int(sample.distinct * (1 - options.trim)) // 2 + 1)
-        self.n_observations = len(sample.observations[0])
-        self._scatters: dict[int, Scatter] = {}
-        self._beats_noise: dict[int, bool] = {}
+        self.sharpness: dict[int, float] = {}  # of each k that can be judged, in rising order
+        self.likelihoods: dict[int, float] = {}  # where they were needed
+        self.stabilities: dict[int, float] = {}  # likewise, each of the least stable cluster
+        self._scatters: dict[Solution, Scatter] = {}
+
+    @property
+    def is_all_repeats(self) -> bool:
+        """Whether the rows are many copies of a few points, and not ratings or the cells of a grid."""
+        distinct, steps = self.sample.distinct, self.sample.steps
+        are_ratings = (steps == 1).all() and 2 * distinct > np.prod(np.ptp(self.sample.points, axis=0) + 1)
+        most = LEAST_ROWS - 1 if are_ratings else FIRST_K // 2 if steps.any() else LARGEST_K
+        return distinct <= most and distinct**2 <= self.sample.n
 
     def explore(self, wanted: Sequence[int]) -> None:
         """Solve the `wanted` k, and every k up to where more clusters have stopped paying."""
-        top = max(_FIRST_TOP, min(max(wanted, default=0), LARGEST_K) + bends.LOOK_AHEAD)
-        if wanted and wanted[-1] > LARGEST_K:
-            step = wanted[-1] - wanted[-2] if len(wanted) > 1 else 1
-            beyond = [wanted[-1] + step * more for more in range(1, bends.LOOK_AHEAD + 1)]
-            below = range(2, min(top, self.limit) + 1)
-            self._solve(sorted({*below, *wanted, *(k for k in beyond if k <= self.limit)}))
-            return
-        ahead = None
-        while self.path.ks[-1] < (top := min(top, self.limit, LARGEST_K + bends.LOOK_AHEAD)):
-            self._solve(range(2, top + 1))
-            ahead = self._look_ahead() if ahead is None else ahead
-            bend = bends.last_notable(self.path.ks, self.inertias())
+        path, progress, last = self.path, self.options.solver.progress, max(wanted, default=0)
+        top, ahead = max(FIRST_K, min(last, LARGEST_K) + bends.LOOK_AHEAD), None
+        while path.last.k < (top := min(top, self.limit, LARGEST_K + bends.LOOK_AHEAD)):
+            path.solve(range(2, top + 1), progress)
+            ahead = self._last_slowdown() if ahead is None else ahead
+            bend = bends.last_notable(np.array(path.ks), self.inertias())
             top = max(top, bend + 2 * bends.LOOK_AHEAD, ahead + bends.LOOK_AHEAD)
-        self._solve(wanted)
+        if last > LARGEST_K:
+            step = last - wanted[-2] if len(wanted) > 1 else 1
+            wanted = [*wanted, *range(last, min(last + step * bends.LOOK_AHEAD, self.limit) + 1, step)]
+        path.solve([*range(1, self.sample.distinct + 1)] if self.is_all_repeats else wanted, progress)
 
-    def _solve(self, ks: Sequence[int]) -> None:
-        for k in ks:
-            if k > self.path.ks[-1]:
-                self.options.solver.progress("choosing k", k, ks[-1])
-            self.path.grow([k])
-        self.path.polish()
+        ks = [k for k in path.ks if k <= self.limit]
+        values = bends.sharpness(np.array(ks), self.inertias()[: len(ks)]).tolist()
+        judged = list(zip(ks, values, strict=True))[1 : -1 if ks[-1] == self.limit else -bends.LOOK_AHEAD]
+        self.sharpness = {
+            k: value for k, value in judged if LEAST_ROWS * k <= len(self.sample.observations[0])
+        }
 
-    def _look_ahead(self) -> int:
-        """Stride on from the top, a quarter more at a time, and return the last k at which the fall slows."""
-        solution = self.path.solutions[-1]
-        ks = [round(solution.k / _STRIDE**back) for back in (3, 2, 1, 0)] if solution.k >= _FIRST_TOP else []
-        costs = [self.path.solution(k).cost for k in ks]
-        while ks and ks[-1] < min(1.25 * LARGEST_K, self.limit / _STRIDE - 1):
-            solution = self.path.steps.grown(solution, math.ceil(solution.k * _STRIDE))
-            ks.append(solution.k)
-            costs.append(solution.cost)
-        return bends.last_slowdown(np.array(ks), np.array(costs)) if ks else 0
+    def _last_slowdown(self) -> int:
+        """Stride on from the end of the path, and return the last k at which the inertia's fall slows."""
+        if self.path.last.k < FIRST_K:
+            return 0
+        strides = [self.path[round(self.path.last.k / _STRIDE**back)] for back in range(bends.LOOK_AHEAD)][
+            ::-1
+        ]
+        while strides[-1].k < min(_STRIDE * LARGEST_K, self.limit / _STRIDE - 1):
+            strides.append(self.path.steps.grown(strides[-1], math.ceil(strides[-1].k * _STRIDE)))
+        return bends.last_slowdown(*np.array([(solution.k, solution.cost) for solution in strides]).T)
 
     def inertias(self) -> np.ndarray:
-        """The cost at each solution, as `Model.inertia` counts it."""
+        """The cost of each solution, as `Model.inertia` counts it."""
         costs, sample, objective = self.path.costs, self.sample, self.sample.rows.objective
-        if self.options.solver.kind == "medoid":
+        if self.has_medoids:
             return costs * sample.rows.weight_unit
         if sample.residuals is not None:
-            kept = self.path.solutions[-1].labels >= 0
-            costs, weight = (
-                costs + (sample.residuals * sample.weights)[kept].sum(),
-                sample.weights[kept].sum(),
-            )
-            costs = weight * objective.mean_cost(costs / weight)
+            weights = sample.weights * (self.path.last.labels >= 0)
+            costs = weights.sum() * objective.mean_cost((costs + sample.residuals @ weights) / weights.sum())
         return costs * (objective.inertia_per_cost * sample.rows.weight_unit)
 
-    @property
-    def sharpness(self) -> dict[int, float]:
-        ks = self.path.ks
-        ks = ks[ks <= self.limit]
-        values = bends.sharpness(ks, self.inertias()[: len(ks)])
-        unjudged = 1 if ks[-1] == self.limit else bends.LOOK_AHEAD
-        return dict(zip(ks[1:-unjudged].tolist(), values[1:-unjudged].tolist(), strict=True))
-
     def scatter(self, k: int) -> Scatter:
-        if k not in self._scatters:
-            self._scatters[k] = scatter_of(self.sample.flat, self.path.solution(k).labels, k)
-        return self._scatters[k]
+        if (solution := self.path[k]) not in self._scatters:
+            self._scatters[solution] = scatter_of(self.sample.flat, solution.labels, k)
+        return self._scatters[solution]
 
-    def sizes(self, k: int) -> np.ndarray:
-        labels = self.path.solution(k).labels[self.sample.observations[0]]
-        return np.bincount(labels[labels >= 0], minlength=k)
+    def valleys(self, k: int) -> Iterator[float]:
+        indices, points, weights = self.sample.observations
+        return valley_depths(points, weights, self.path[k].labels[indices], self.scatter(k).means)
 
-    def proper(self, k: int) -> np.ndarray:
-        return ~outlier_clusters(self.sizes(k))
+    def likelihood(self, k: int) -> float:
+        if k not in self.likelihoods:
+            indices, points, weights = self._projected
+            self.likelihoods[k] = integrated_likelihood(points, weights, self.path[k].labels[indices], k)
+        return self.likelihoods[k]
 
-    def are_separated(self, k: int) -> bool:
-        sample, labels = self.sample, self.path.solution(k).labels
-        return (
-            bool(self.sizes(k).min() >= LEAST_ROWS)
-            and are_separated(sample.points, sample.weights, labels, self.scatter(k), sample.steps)
-            and (self.n_observations >= _ROWS_TO_TRUST or self.beats_noise(k))
-        )
-
-    def beats_noise(self, k: int) -> bool:
-        if k not in self._beats_noise:
-            sharpness, solution = self.sharpness[k], self.path.solution(k)
-            means, trim = self.scatter(k).means, self.options.trim
-            self._beats_noise[k] = beats_noise(
-                self.sample, solution.labels, means, self.proper(k), sharpness, trim, self.rng
-            )
-        return self._beats_noise[k]
-
-
-def _steps(sample: Sample, options: Options, rng: np.random.Generator) -> Steps:
-    if options.solver.kind == "centroid":
-        return CentroidSteps(sample.for_means, options, rng)
-    return MedoidSteps(sample.rows, options, rng)
+    @cached_property
+    def _projected(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Some untrimmed observations, along the leading principal axes."""
+        indices, points, weights = self.sample.observations
+        kept = self.rng.permutation(np.flatnonzero(self.path.last.labels[indices] >= 0))
+        kept = kept[: max(SMALL_SAMPLE, ROWS_PER_CLUSTER * max(self.sharpness))]
+        indices, weights = indices[kept], weights[kept] / weights[kept].mean()
+        mean, axes, variances = principal_axes(self.sample.points[indices], weights)
+        axes = axes[:, variances > RESOLUTION * variances[0]][:, :_MIXTURE_AXES]
+        return indices, (points[kept] - mean) @ axes / np.sqrt(variances[0]), weights

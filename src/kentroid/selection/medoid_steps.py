@@ -4,12 +4,12 @@ import numpy as np
 
 from kentroid.data.local import LocalData
 from kentroid.fitting.options import Options
+from kentroid.init.plus_plus import usual_trials
 from kentroid.selection.path import Solution
 from kentroid.solvers.medoids.assignment import assign, snap
 from kentroid.solvers.medoids.solvers import grown
 from kentroid.solvers.medoids.swap import swap
 
-_TRIALS = 16
 _MOST_PASSES = 2  # neighbouring solutions carry on each other's work
 
 
@@ -26,7 +26,9 @@ class MedoidSteps:
         return self._settled(self.every[:1])
 
     def grown(self, solution: Solution, k: int) -> Solution:
-        medoids = grown(self.rows, self.every, self.weights, solution.centers, self.rng.random((k, _TRIALS)))
+        medoids = grown(
+            self.rows, self.every, self.weights, solution.centers, self.rng.random((k, usual_trials(k) ** 2))
+        )
         if len(np.unique(medoids)) < k:
             medoids = snap(self.rows, self.rows.take(medoids), self.every)
         return self._settled(medoids)
@@ -41,11 +43,14 @@ class MedoidSteps:
             medoids, distances = np.delete(medoids, idle), np.delete(distances, idle, axis=0)
         return self._settled(medoids)
 
+    def refined(self, solution: Solution) -> Solution:
+        return self._settled(solution.centers)
+
     def _distances(self, indices: np.ndarray) -> np.ndarray:
         return self.pairwise.block(self.pairwise.points(indices), self.panels)[:, : self.rows.n]
 
     def _settled(self, medoids: np.ndarray) -> Solution:
         medoids = swap(self.rows, self.every, self.weights, medoids, self.passes, self.rng).medoids
         medoids, labels, distances, *_ = assign(self.rows, medoids)
-        weights, costs = (np.bincount(labels, self.weights * x, len(medoids)) for x in (1, distances))
-        return Solution(medoids, labels, weights, costs)
+        sizes, weights = (np.bincount(labels, x, len(medoids)) for x in (None, self.weights))
+        return Solution(medoids, labels, sizes, weights, float((self.weights * distances).sum()))

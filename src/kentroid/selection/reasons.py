@@ -1,10 +1,8 @@
 """The choice of k in words."""
 
-from collections.abc import Sequence
+import numpy as np
 
-from kentroid.selection.bends import SHARP
-from kentroid.selection.rule import Ground, Verdict
-from kentroid.selection.separation import APART, LEAST_ROWS
+from kentroid.selection.rule import STABLE, Ground, Verdict
 
 _CRITERIA = {
     "elbow": "lies at the elbow of the inertia",
@@ -13,55 +11,52 @@ _CRITERIA = {
     "davies_bouldin": "has the lowest Davies-Bouldin index",
     "gap": "is the first whose gap statistic is within a standard error of the next",
 }
-_NO_STRUCTURE = "There is no clear cluster structure: the rows split no better than uniform noise does."
+_GROUNDS = {
+    Ground.REPEATS: "the rows take no other values",
+    Ground.BEND: "more clusters improve the fit much less",
+    Ground.VALLEYS: "there are few rows between each cluster and its neighbours",
+    Ground.LIKELIHOOD: "that many overlapping groups explain the rows best",
+}
+_NO_STRUCTURE = "There is no clear cluster structure: the rows cannot be told from one cloud."
 
 
-def for_auto(verdict: Verdict, overall: Verdict, sharpness: dict[int, float]) -> str:
-    """`verdict` is on the range that was asked for, and `overall` on every k."""
-    k = verdict.k
-    if verdict.ground is Ground.REPEATS:
-        return "All rows are the same." if k == 1 else f"The rows take only {k} distinct values."
-    if verdict.ground is Ground.NONE:
-        if not sharpness:
-            return "There are too few distinct rows to tell clusters from chance."
-        if overall.ground is not Ground.NONE:
-            return f"No k in the range has clear structure. There is a weak one at k={overall.k}."
-        return _NO_STRUCTURE + (f" Within the range, k={k} is as good as any." if k > 1 else "")
-    outside = f"The best of all is k={overall.k}, which was not among the values asked for."
+def for_choice(
+    criterion: str, verdict: Verdict, overall: Verdict, extra: int, table: dict[str, np.ndarray]
+) -> str:
+    """`verdict` is on what was asked for, and `overall` on every k. Neither counts the `extra` clusters."""
+    k, best, is_none = verdict.k + extra, overall.k + extra, overall.structure == "none"
+    found = _NO_STRUCTURE if is_none else f"The default rule finds {overall.structure} structure at k={best}."
+    if criterion in _CRITERIA:
+        return f"k={k} {_CRITERIA[criterion]}. {found}"
+    if criterion == "stability" or verdict.ground is Ground.STABILITY:
+        if table["stability"][table["k"] == k][0] >= STABLE:
+            said = f"{k} is the most segments that stay the same when the rows are resampled."
+        else:
+            said = f"No split stays the same when the rows are resampled, and {k} segments change least."
+        found = "The groups overlap, so the structure is weak." if overall.structure == "weak" else found
+        return f"{found} {said}" + " They are useful divisions, not natural groups." * (
+            verdict.structure != "clear"
+        )
+    if is_none or (k == 1 and best == 1):
+        return found if is_none else "All rows are the same."
+    outside = f" The best of all is k={best}, which was not among the values asked for." * (k != best)
     if verdict.ground is Ground.NEAREST:
-        return f"{outside} k={k} is the nearest that was."
-    gain = f"cluster number {k} tightens the fit {_times(sharpness[k])} as much as any further one"
-    said = {
-        Ground.SHARP: f"k={k} is a clear choice: {gain}.",
-        Ground.APART: f"k={k} is a clear choice: the clusters lie at least {APART:g} standard deviations "
-        "apart, and no further split does.",
-        Ground.WEAK: f"k={k} is the best choice, but the structure is weak: "
-        + (f"{gain}, short of {SHARP:g} times." if sharpness[k] < SHARP else "no gap divides the clusters."),
-    }[verdict.ground]
-    return f"{said} {outside}" if overall.k != k else said
+        return f"{outside} k={k} is the nearest that was.".lstrip()
+    strength = (
+        "a clear choice" if verdict.structure == "clear" else "the best choice, but the structure is weak"
+    )
+    return f"k={k} is {strength}: {_GROUNDS[verdict.ground]}.{outside}"
 
 
-def _times(ratio: float) -> str:
-    return "over 100 times" if ratio > 100 else f"{int(10 * ratio) / 10:.1f} times"
+def for_edge(ks: np.ndarray) -> str:
+    return f"The best k lies at the edge of the range, {ks[0]} to {ks[-1]}, or beyond it."
 
 
-def for_criterion(criterion: str, k: int, overall: Verdict) -> str:
-    said = f"k={k} {_CRITERIA[criterion]}."
-    if overall.ground is Ground.NONE:
-        return f"{said} {_NO_STRUCTURE}"
-    if overall.k != k:
-        strength = "clear" if overall.is_clear else "weak"
-        return f"{said} The default rule finds {strength} structure at k={overall.k}."
-    return said if overall.is_clear else f"{said} The structure is weak."
-
-
-def for_edge(tried: Sequence[int]) -> str:
-    return f"The best k lies at the edge of the range, {tried[0]} to {tried[-1]}, or beyond it."
-
-
-def for_strays(count: int, k: int) -> str:
-    hold = "holds" if count == 1 else "hold"
-    return f"{count} of the {k} clusters {hold} fewer than {LEAST_ROWS} rows, which may be outliers to trim."
+def for_far_rows(count: int, clusters: int) -> str:
+    said = "One far row" if count == 1 else f"{count:,} far rows"
+    if clusters:
+        return f"{said} took {clusters} of the clusters. Such rows may be outliers to trim."
+    return f"{said} had no say in the clusters, and {'is an outlier' if count == 1 else 'are outliers'}."
 
 
 def for_clutter(share: float, trim: float) -> str:

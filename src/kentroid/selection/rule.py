@@ -1,100 +1,133 @@
-"""The rule `auto`. docs/choosing-k.md gives its reasons."""
+"""The rule `auto`, and the rule for segments. docs/choosing-k.md gives both in words.
+
+`python -m benchmarks calibration` measures what a change to a threshold does.
+"""
 
 from collections.abc import Sequence
-from enum import Enum
-from typing import NamedTuple, Protocol
+from enum import Enum, auto
+from itertools import islice
+from typing import NamedTuple
 
-import numpy as np
+from kentroid.metrics.resampling import cluster_stability
+from kentroid.selection.bends import LOOK_AHEAD, NOTABLE, SHARP
+from kentroid.selection.evidence import LEAST_ROWS, Evidence
 
-from kentroid.selection.bends import NOTABLE, SHARP, by_sharpness
-from kentroid.selection.separation import LEAST_ROWS
-
-_WEAK_TRIALS = 3
-
-
-class Evidence(Protocol):
-    n_observations: int
-
-    @property
-    def sharpness(self) -> dict[int, float]:
-        """For each k that can be judged, in rising order."""
-
-    def proper(self, k: int) -> np.ndarray:
-        """Which of the k clusters are more than a few outliers."""
-
-    def are_separated(self, k: int) -> bool: ...
-
-    def beats_noise(self, k: int) -> bool: ...
+_VALLEY, _DEEP_VALLEY = 2.33, 3.09
+"""Standard errors: the one-sided test at 1%, and at 0.1% for counting peaks, which takes many tests."""
+_HUMP = -1.0
+"""Cutting a skewed cloud also bends the inertia, but leaves the rows this much denser at the cut."""
+_RIVAL = 2.0
+"""This sharpness at the next k leaves a split in doubt, as the three species of Iris do its two groups."""
+_MIXTURES = 5
+"""Of the sharpest k, so many get a mixture, beside the two smallest. Trying all is right no more often."""
+STABLE = 0.8
+"""Half way between the Jaccard similarities that Hennig calls stable, 0.75, and highly stable, 0.85."""
+MOST_SEGMENTS, LEAST_SHARE = 10, 0.01
+"""More segments than this, or smaller ones, are too many to name and to act on."""
 
 
 class Ground(Enum):
     """Why a k was chosen."""
 
-    REPEATS = "the rows take that many values"
-    SHARP = "the inertia bends sharply"
-    APART = "the clusters stand apart"
-    WEAK = "the best of slight bends"
-    NEAREST = "the nearest to a better k that is not among those wanted"
-    NONE = "no structure"
+    REPEATS = auto()  # the rows take that many values
+    BEND = auto()  # the inertia bends there
+    VALLEYS = auto()  # a valley divides each two neighbours
+    LIKELIHOOD = auto()  # its mixture is the likeliest
+    STABILITY = auto()  # the finest stable segments, or failing that the most stable
+    NEAREST = auto()  # to a better k that was not among those asked for
+    CRITERION = auto()  # a classical one
+    NOISE = auto()
 
 
 class Verdict(NamedTuple):
     k: int
     ground: Ground
+    structure: str  # "clear", "weak" or "none"
 
-    @property
-    def is_clear(self) -> bool:
-        return self.ground in (Ground.REPEATS, Ground.SHARP, Ground.APART)
+    def at(self, k: int, ground: Ground) -> "Verdict":
+        """Another k for the same rows, which cannot be the clear one."""
+        return Verdict(k, ground, "weak" if self.structure == "clear" and k != self.k else self.structure)
 
 
 def judge(evidence: Evidence) -> Verdict:
-    """The largest clear k; failing that the sharpest that beats noise; failing that 1."""
-    sharpness = evidence.sharpness
-    return _clear(evidence, list(sharpness)) or _weak(evidence, list(sharpness)) or Verdict(1, Ground.NONE)
+    """The number of natural groups, or 1."""
+    if evidence.is_all_repeats:
+        return Verdict(evidence.sample.distinct, Ground.REPEATS, "clear")
+    sharpness, peaks = evidence.sharpness, 1
+    for k in reversed(sharpness):
+        if k >= peaks and _is_sharp(evidence, k):
+            return Verdict(k, Ground.BEND, "clear")
+        peaks = max(peaks, _peaks(evidence, k) if k > peaks else 1)
+
+    ranked = sorted((k for k in sharpness if k >= peaks), key=lambda k: -sharpness[k])
+    bend = next((k for k in ranked if sharpness[k] >= NOTABLE and _is_more_than_a_cloud(evidence, k)), None)
+    if bend and bend != peaks:
+        return Verdict(bend, Ground.BEND, "weak")
+    candidates = {*ranked[:_MIXTURES], *sorted(ranked)[:2]}
+    likeliest = max(sorted(candidates), key=evidence.likelihood, default=1)
+    has_rival = sharpness.get(peaks + 1, 0) >= _RIVAL
+    if likeliest == peaks > 1 and not has_rival and _peaks(evidence, peaks) == peaks:
+        return Verdict(peaks, Ground.VALLEYS, "clear")
+    if bend or peaks > 1 or _has_valley(evidence, likeliest):
+        return Verdict(bend or likeliest, Ground.BEND if bend else Ground.LIKELIHOOD, "weak")
+    return Verdict(1, Ground.NOISE, "none")
+
+
+def _peaks(evidence: Evidence, k: int) -> int:
+    """The groups that deep valleys leave of these k clusters. Where many are joined, a smaller k tells."""
+    joins = len(
+        list(islice((depth for depth in evidence.valleys(k) if depth < _DEEP_VALLEY), LOOK_AHEAD + 1))
+    )
+    return k - joins if joins <= LOOK_AHEAD else 1
+
+
+def _is_more_than_a_cloud(evidence: Evidence, k: int) -> bool:
+    """Groups that overlap leave no valley. But unlike a box or a bell, they beat a single Gaussian."""
+    depth = max(evidence.valleys(k))
+    return depth >= _VALLEY or (depth > _HUMP and evidence.likelihood(k) > evidence.likelihood(1))
+
+
+def _has_valley(evidence: Evidence, k: int) -> bool:
+    return any(depth >= _VALLEY for depth in evidence.valleys(k))
+
+
+def _is_sharp(evidence: Evidence, k: int) -> bool:
+    return evidence.sharpness.get(k, 0) >= SHARP and _has_valley(evidence, k)
 
 
 def judge_among(evidence: Evidence, wanted: Sequence[int], overall: Verdict) -> Verdict:
-    """The best of the `wanted` k, given the verdict on all."""
-    if overall.k in wanted:
+    """The best of the `wanted` k, or of all if there are none, given the verdict on all."""
+    ks = wanted or evidence.path.ks
+    if _calls_for_segments(evidence, wanted, overall):
+        return overall.at(finest_stable(evidence, ks), Ground.STABILITY)
+    if overall.k in ks:
         return overall
-    sharpness = evidence.sharpness
-    judged = [k for k in wanted if k in sharpness]
-    if overall.is_clear or sharpness.get(overall.k, 0) >= NOTABLE:
-        nearest = min(wanted, key=lambda k: (k < overall.k, abs(k - overall.k)))
-        sharp = [k for k in judged if sharpness[k] >= SHARP]
-        return _clear(evidence, sharp) or Verdict(nearest, Ground.NEAREST)
-    if overall.ground is Ground.WEAK and (found := _weak(evidence, judged)):
-        return found
-    if wanted[0] == 1 or not judged:
-        return Verdict(wanted[0], Ground.NONE)
-    return Verdict(by_sharpness({k: sharpness[k] for k in judged})[0], Ground.NONE)
+    if sharp := next((k for k in reversed(ks) if _is_sharp(evidence, k)), None):
+        return Verdict(sharp, Ground.BEND, "clear")
+    return overall.at(min(ks, key=lambda k: (k < overall.k, abs(k - overall.k))), Ground.NEAREST)
 
 
-def _candidates(evidence: Evidence, ks: list[int]) -> dict[int, float]:
-    """The sharpness of those k that do more than set outliers aside."""
-    return {k: value for k, value in evidence.sharpness.items() if k in ks and evidence.proper(k).sum() > 1}
+def _calls_for_segments(evidence: Evidence, wanted: Sequence[int], overall: Verdict) -> bool:
+    segments, is_clear = evidence.options.segments, overall.structure == "clear"
+    if wanted and overall.k < wanted[0]:
+        return segments or not is_clear
+    has_many_groups = overall.k > MOST_SEGMENTS and (overall.ground is Ground.BEND or overall.k in wanted)
+    return segments and not (is_clear or has_many_groups or (overall.k == 1 and 1 in wanted))
 
 
-def _clear(evidence: Evidence, ks: list[int]) -> Verdict | None:
-    sharpness, finer = _candidates(evidence, ks), 0.0
-    for k in reversed(sharpness):
-        # Groups that stand apart are not the whole story when there is a better bend within them.
-        apart = (finer < NOTABLE or finer < sharpness[k]) and evidence.are_separated(k)
-        if sharpness[k] >= SHARP and (apart or evidence.beats_noise(k)):
-            return Verdict(k, Ground.SHARP)
-        if apart:
-            return Verdict(k, Ground.APART)
-        finer = max(finer, sharpness[k])
-    return None
+def finest_stable(evidence: Evidence, ks: Sequence[int]) -> int:
+    """The largest k with stable clusters and no tiny one; else the most stable; else the least.
 
-
-def _weak(evidence: Evidence, ks: list[int]) -> Verdict | None:
-    """Weak structure may show at another k than its best one, so the largest is tried as well."""
-    most = evidence.n_observations / LEAST_ROWS
-    sharpness = {k: value for k, value in _candidates(evidence, ks).items() if k <= most}
-    ranked = by_sharpness(sharpness)
-    for k in (*ranked[:_WEAK_TRIALS], *list(sharpness)[-1:]):
-        if evidence.beats_noise(k):
-            # A sharper bend that failed may be one that a uniform box has too. It yields to a notable one.
-            return Verdict(k if sharpness[k] >= NOTABLE else ranked[0], Ground.WEAK)
-    return None
+    It is one of 2 to 10, or of as many values from the start of a range.
+    """
+    path, stabilities, ks = evidence.path, evidence.stabilities, [k for k in ks if k > 1][: MOST_SEGMENTS - 1]
+    for done, k in enumerate(reversed(ks)):
+        if sum(value >= STABLE for value in stabilities.values()) > 1:  # there is a runner-up too
+            break
+        evidence.options.solver.progress("resampling", done, len(ks))
+        if evidence.options.refine:
+            path.refine(k)
+        if path[k].sizes.min() >= LEAST_ROWS and path[k].shares.min() >= LEAST_SHARE:
+            bar = min(STABLE, max(stabilities.values(), default=0))
+            stabilities[k] = cluster_stability(evidence.rows, path[k].labels, k, evidence.options, bar).min()
+    return max(stabilities, key=lambda k: (min(stabilities[k], STABLE), k), default=min(ks, default=1))

@@ -1,6 +1,7 @@
 """The rows that a search over k works on, whatever their number, storage and metric."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +11,20 @@ from kentroid.data.local import LocalData
 from kentroid.fitting.options import Options
 from kentroid.init.plus_plus import representative_sample
 from kentroid.selection import coordinates
-from kentroid.selection.reference import rounding_steps
+from kentroid.selection.rounding import presence_step, rounding_steps
 from kentroid.support import Need
 
-SAMPLE_ROWS, MEDOID_SAMPLE_ROWS = 8192, 2048
-"""Up to twice as many rows are searched whole."""
-_ROUGH_CLUSTERS = 32  # that guide the sample to small, far groups
-_WIDEST = 256
+SAMPLE_ROWS, SMALL_SAMPLE, ROWS_PER_CLUSTER = 8192, 2048, 32
+"""Rows for means, for the slower medoids and mixtures, and the fewest that place a centre well."""
+_WIDEST = 2 * coordinates.COMPONENTS
+
+
+class Observations(NamedTuple):
+    """The rows that are evidence of their own, spread over their rounding steps."""
+
+    indices: np.ndarray
+    points: np.ndarray
+    weights: np.ndarray
 
 
 class Sample:
@@ -26,72 +34,70 @@ class Sample:
     holds the squared lengths that they miss.
     """
 
-    def __init__(self, rows: Data, options: Options, largest_k: int, rng: np.random.Generator) -> None:
-        if options.solver.kind == "centroid":
-            size = max(SAMPLE_ROWS // (2 if rows.width > _WIDEST else 1), 32 * largest_k)
-        else:
-            size = max(MEDOID_SAMPLE_ROWS, 8 * largest_k)
-        self.indices, self.rows = _drawn(rows, size, options.max_samples, rng)
-        self.n = self.rows.n
-        self.rows_represented = len(rows.counted())
-        self.weights = self.rows.every_weight()
-
+    def __init__(
+        self, rows: LocalData, indices: np.ndarray, represented: int, rng: np.random.Generator
+    ) -> None:
+        self.rows, self.n, self.weights, self.rng = rows, rows.n, rows.every_weight(), rng
+        self.indices = indices  # under precomputed distances, the caller's numbers for these rows
+        self.rows_represented = represented
         self.residuals: np.ndarray | None = None
         if not rows.supports(Need.COORDINATES):
-            self.points = coordinates.from_distances(self.rows.X, rng)
+            self.points = coordinates.from_distances(rows.X, rng)
         elif rows.d > _WIDEST:
-            self.points, self.residuals = coordinates.leading_components(self.rows, rng)
+            self.points, self.residuals = coordinates.leading_components(rows, rng)
         else:
-            self.points = self.rows.take(np.arange(self.n))
-        self.flat = DenseData(self.points, self.rows.weights, threads=self.rows.threads)
-        self.for_means = self.flat
+            self.points = rows.take(np.arange(self.n))
+        self.flat = self.for_means = DenseData(self.points, rows.weights, threads=rows.threads)
         if rows.supports(Need.COORDINATES) and self.residuals is None:
-            self.for_means = DenseData(self.points, self.rows.weights, rows.objective, self.rows.threads)
+            self.for_means = DenseData(self.points, rows.weights, rows.objective, rows.threads)
+
+        points = self.points
+        if rows.objective.unit_rows or self.for_means is self.flat:  # these were computed
+            points = np.round(points / (coordinates.RESOLUTION * np.abs(points).max() or 1))
+        as_bytes = (points + 0.0).view(f"V{points.itemsize * points.shape[1]}").ravel()
+        _, self._firsts, self._copies = np.unique(as_bytes, return_index=True, return_inverse=True)
+        self.distinct = len(self._firsts)
+
+    def only(self, kept: np.ndarray) -> "Sample":
+        rows, represented = (
+            self.rows.among(kept, self.weights[kept]),
+            self.rows_represented - self.n + len(kept),
+        )
+        return Sample(rows, self.indices[kept], represented, self.rng)
+
+    def as_start(self, at: np.ndarray) -> np.ndarray:
+        """Some of these rows, in the form in which a fit on all rows takes centres."""
+        return self.rows.take(at) if self.rows.supports(Need.COORDINATES) else self.indices[at]
 
     @cached_property
     def steps(self) -> np.ndarray:
+        if self.residuals is not None:
+            return np.full(self.points.shape[1], presence_step(self.rows))
         return rounding_steps(self.points)
 
     @cached_property
-    def copies(self) -> tuple[np.ndarray, np.ndarray]:
-        """The first of each set of equal rows, and the set of each row."""
-        points = self.points
-        if self.rows.objective.unit_rows or self.for_means is self.flat:
-            points = np.round(points * (2.0**30 / (np.abs(points).max() or 1)))  # these were computed
-        as_bytes = (points + 0.0).view(f"V{points.itemsize * points.shape[1]}").ravel()
-        _, firsts, sets = np.unique(as_bytes, return_index=True, return_inverse=True)
-        return firsts, sets
-
-    @property
-    def distinct(self) -> int:
-        return len(self.copies[0])
-
-    @cached_property
-    def observations(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that are evidence of their own, and their weights.
-
-        On a grid, rows coincide by chance. Elsewhere a repeated row is one observation with more weight.
-        """
-        if self.distinct == self.n or self.steps.any():
-            return np.arange(self.n), self.weights
-        return self.copies[0], np.bincount(self.copies[1], self.weights)
+    def observations(self) -> Observations:
+        """On a grid, rows coincide by chance. Elsewhere the copies of a row are one observation."""
+        if self.steps.any():
+            noise = self.rng.normal(size=self.points.shape) / 2  # the least that leaves two levels one peak
+            return Observations(np.arange(self.n), self.points + self.steps * noise, self.weights)
+        return Observations(self._firsts, self.points[self._firsts], np.bincount(self._copies, self.weights))
 
 
-def _drawn(rows: Data, size: int, most: int | None, rng: np.random.Generator) -> tuple[np.ndarray, LocalData]:
-    """The sample, and under precomputed distances its row numbers."""
+def drawn_sample(rows: Data, options: Options, largest_k: int, rng: np.random.Generator) -> Sample:
+    """Up to twice the size of a sample, the rows are taken whole."""
+    size, most = max(SAMPLE_ROWS, ROWS_PER_CLUSTER * largest_k), options.max_samples
+    size //= SAMPLE_ROWS // SMALL_SAMPLE if options.solver.kind == "medoid" else 1 + (rows.width > _WIDEST)
     if not rows.supports(Need.COORDINATES):
-        whole, counted = rows.in_memory(), np.asarray(rows.counted())
-        indices, weights = (
-            (counted, whole.every_weight()[counted])
-            if len(counted) <= 2 * size
-            else whole.sampled(2 * size, rng)
-        )
-        return indices, whole.replaced(whole.X[np.ix_(indices, indices)], weights)
-    if most is not None and most < min(rows.n, 2 * size):
-        sample = rows.sample(int(most), rng)
+        local = rows.in_memory()
+    elif most is not None and most < min(rows.n, 2 * size):
+        local = rows.sample(int(most), rng)
     else:
-        sample = representative_sample(rows, _ROUGH_CLUSTERS, rng, size)
-    if sample.weights is not None and not sample.weights.all():
-        counted = np.flatnonzero(sample.weights)
-        sample = sample.subset(counted, sample.weights[counted])
-    return np.arange(sample.n), sample
+        local = representative_sample(rows, ROWS_PER_CLUSTER, rng, size)
+    indices = np.asarray(local.counted())
+    weights = local.every_weight()[indices]
+    if len(indices) > 2 * size:
+        indices, weights = local.sampled(2 * size, rng)
+    return Sample(
+        local if len(indices) == local.n else local.among(indices, weights), indices, len(rows.counted()), rng
+    )

@@ -53,6 +53,7 @@ class Solver(Generic[Rows]):
     max_iter: int = 300
     tol: float = 1e-4
     progress: Progress = silent
+    effort: float = 1.0  # of the search for a better optimum
 
     name: ClassVar[str]
     support: ClassVar[Support]

@@ -14,8 +14,6 @@ from kentroid.support import Need, Support
 
 @dataclass(frozen=True)
 class Lloyd(Solver[Rows]):
-    effort: float = 1.0  # of the refinement
-
     name = "lloyd"
     support = Support("Lloyd's algorithm", (Need.COORDINATES,))
     restarts, is_seeded = 10, False
