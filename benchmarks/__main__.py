@@ -16,6 +16,7 @@ SUITES = (
     "machine",
     "embeddings",
     "choosing",
+    "calibration",
     "quality",
     "embedded",
     "command",

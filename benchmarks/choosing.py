@@ -56,7 +56,7 @@ def accuracy(settings: Settings) -> None:
     for name, (X, k) in known.items():
         if X is not None and settings.wants(f"accuracy {name}"):
             choice = kentroid.choose_k(X, random_state=0)
-            print(f"{name:<38} true k {k}, chosen {choice.k}{' (weak)' * (choice.weak and choice.k > 1)}")
+            print(f"{name:<38} true k {k}, chosen {choice.k} ({choice.structure})")
     if settings.wants("accuracy mixtures"):
         right = sum(chosen(X) == k for X, k in map(separated_mixture, range(MIXTURES)))
         print(f"{'generated mixtures':<38} right on {right} of {MIXTURES}", flush=True)
