@@ -13,6 +13,7 @@ X = rng.normal(size=(600, 4)) + 8 * rng.integers(3, size=(600, 1))
 for public in (getattr(kentroid, name) for name in kentroid.__all__):
     if hasattr(public, "fit_predict"):
         public(3).fit(X).predict(X)
+        public(3).fit(X).nearest_centers(X, 2)
 for rows in (X.astype(np.float32), sparse.csr_array(X), rng.random((20_000, 2)), rng.random((3000, 200))):
     for metric in ("euclidean", "cosine"):
         kentroid.KMeans(12, metric=metric, max_iter=5).fit(rows).transform(rows)

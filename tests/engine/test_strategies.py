@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 import reference
+from awkward import KINDS, cases, far_pair
 
 from kentroid import KMeans
 from kentroid.assign import elkan, sketching
@@ -31,48 +32,10 @@ class ByteElkan(BlockElkan):
 STRATEGIES = [Assigner, BruteForce, Hamerly, BlockElkan, ByteElkan]
 
 
-def far_pair(X, rng):
-    return X + 1e5 * rng.integers(2, size=(len(X), 1))
-
-
-def outliers(X, rng):
-    X[rng.choice(len(X), 3, replace=False)] *= [[1e6], [1e17], [1e36]]
-    return X
-
-
-KINDS = {
-    "plain": lambda X, rng: X,
-    "float32": lambda X, rng: X.astype(np.float32),
-    "float16": lambda X, rng: (X * 10.0 ** rng.integers(-6, 3)).astype(np.float16),
-    "bytes": lambda X, rng: (10 * X + 128).clip(0, 255).astype(np.uint8),
-    "ties": lambda X, rng: np.round(X / 2),
-    "duplicates": lambda X, rng: X[rng.integers(len(X) // 3, size=len(X))],
-    "offset": lambda X, rng: 1e-2 * X + 1.7e9,
-    "offset32": lambda X, rng: (10 * X + 5e6).astype(np.float32),
-    "tiny": lambda X, rng: X * 1e-140,
-    "tiny32": lambda X, rng: (X * 1e-40).astype(np.float32),
-    "huge": lambda X, rng: X * 1e140,
-    "huge32": lambda X, rng: (X * 1e37).astype(np.float32),
-    "columns": lambda X, rng: X * 10.0 ** rng.integers(-8, 8, X.shape[1]),
-    "far pair": far_pair,
-    "wide column": lambda X, rng: np.c_[X[:, 1:], 3e6 * rng.random(len(X)).round(1)].astype(np.float32),
-    "outliers": outliers,
-    "outliers32": lambda X, rng: outliers(X, rng).astype(np.float32),
-}
-SHAPES = [(37, 1, 5), (1203, 2, 103), (515, 3, 2), (401, 17, 19), (333, 41, 33), (97, 131, 4), (590, 8, 270)]
-
-
 @pytest.fixture(params=STRATEGIES, ids=lambda strategy: strategy.__name__)
 def strategy(request, monkeypatch):
     monkeypatch.setattr(euclidean, "strategy_for", lambda *shape: request.param)
     return request.param
-
-
-def cases(kind):
-    for seed, (n, d, k) in enumerate(SHAPES):
-        rng = np.random.default_rng(seed)
-        X = KINDS[kind](reference.blobs(n, d, max(2, k // 2), seed, spread=2.0), rng)
-        yield X, X[rng.choice(n, k, replace=False)].astype(np.float64), rng
 
 
 def check_wandering_centers(X, centers, rng):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import reference
+from awkward import PAIRS, ROWS, near_ties, unit
 
 from kentroid.assign import elkan, sketching
 from kentroid.assign.base import Assigner
@@ -12,59 +13,6 @@ from kentroid.assign.hamerly import Hamerly
 from kentroid.data.sources import as_data
 from kentroid.kernels.assign.sketch import quantised_basis
 from kentroid.kernels.threads import Threads
-
-ROWS, PAIRS = 256, 10
-
-
-def unit(X):
-    return X / np.linalg.norm(X, axis=1, keepdims=True)
-
-
-def near_ties(d, dtype, metric, signs):
-    """Rows within 1e-9 to 0.01 of the plane between a pair of centres, and the centres of several passes.
-
-    With `signs`, features take few values, so that their rounding errors add up instead of cancelling.
-    """
-    rng = np.random.default_rng(d)
-
-    def directions(count):
-        values = rng.normal(size=(count, d))
-        return unit(np.sign(values) if signs else values)
-
-    def along_planes(points, normals):
-        return points - normals * (points * normals).sum(axis=1, keepdims=True)
-
-    def mirrored():
-        """Directions that sum to zero, so that centring leaves the few values as they are."""
-        half = directions(PAIRS // 2)
-        return np.r_[half, -half]
-
-    normals, pair = mirrored(), rng.integers(PAIRS, size=ROWS)
-    middles, widths = (
-        along_planes(mirrored(), normals),
-        np.tile(np.geomspace(0.02, 0.3, PAIRS // 2), 2)[:, None],
-    )
-    heights = rng.choice([-1, 1], (ROWS, 1)) * 10 ** rng.uniform(-9, -2, (ROWS, 1))
-    noise = rng.choice([0, 0.5], (ROWS, 1)) * along_planes(directions(ROWS), normals[pair])
-    X = middles[pair] + noise + heights * normals[pair]
-    if metric == "cosine":
-        X *= rng.uniform(0.1, 10, (ROWS, 1))
-
-    passes = []
-    for drift, shift in [
-        (0, 0),
-        (0, 1e-7),
-        (0, -1e-5),
-        (0, 1e-4),
-        (0.05, 0),
-        (1e-3, 1e-3),
-        (0, -0.02),
-        (0.3, 0),
-    ]:
-        middles = middles + drift * along_planes(mirrored(), normals)
-        centers = np.r_[middles + (shift + widths) * normals, middles + (shift - widths) * normals]
-        passes.append(unit(centers) if metric == "cosine" else centers)
-    return X.astype(dtype), passes
 
 
 @pytest.mark.parametrize("d", [384, 768, 1536])

@@ -1,11 +1,12 @@
 """Rows of an array, in memory or mapped."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from kentroid.assign.base import Assigner
+from kentroid.assign.few_nearest import Nearest
 from kentroid.data.local import LocalData
 from kentroid.data.matrix import readable
 from kentroid.data.running import RunningMeans
@@ -71,6 +72,11 @@ class DenseData(LocalData):
     def _fill_costs(self, centers: np.ndarray, labels: np.ndarray, out: np.ndarray, assigner: Any) -> None:
         self.objective.fill_costs(self, centers, labels, out)
 
-    def _fill_lengths(self, centers: np.ndarray, out: np.ndarray) -> bool:
-        fill, cycles = self.objective.length_filler(self, centers), out.size * (self.d / 8 + 4) + self.X.size
-        return all(self.threads.for_blocks(lambda a, b: fill(a, b, out), self.n, cycles))
+    def _length_filler(self, centers: np.ndarray) -> tuple[Callable[[int, int, np.ndarray], bool], float]:
+        return self.objective.length_filler(self, centers), self.n * len(centers) * (
+            self.d / 8 + 4
+        ) + self.X.size
+
+    def _fill_nearest(self, centers: np.ndarray, out: Nearest) -> None:
+        if not self.objective.fill_nearest(self, centers, out):
+            super()._fill_nearest(centers, out)

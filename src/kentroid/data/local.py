@@ -1,12 +1,13 @@
 """What dense and sparse rows in this process have in common, and their partition."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
 from kentroid.assign.base import Assigner
+from kentroid.assign.few_nearest import Nearest
 from kentroid.data import sampling
 from kentroid.data.base import Data, FarRows, Partition
 from kentroid.data.checks import LARGEST_VALUE, NO_DIRECTION, NO_WEIGHT, TOO_SMALL, refuse_values
@@ -119,11 +120,31 @@ class LocalData(Data):
     def lengths(self, centers: np.ndarray) -> np.ndarray:
         """From each row to each centre: float32 for float32 and float16 rows, otherwise float64."""
         out: np.ndarray = np.empty((self.n, len(centers)), distance_dtype(self.X.dtype))
-        if not self._fill_lengths(centers, out):
+        fill, cycles = self._length_filler(centers)
+        if not all(self.threads.for_blocks(lambda a, b: fill(a, b, out[a:b]), self.n, cycles)):
             self.check_values()
         return self.for_zero_rows(out, math.sqrt(_RIGHT_ANGLE))
 
-    def for_zero_rows(self, values: np.ndarray, value: float) -> np.ndarray:
+    def few_nearest(self, centers: np.ndarray, count: int) -> Nearest:
+        """Each row's `count` nearest centres, and its costs there. There must be so many centres."""
+        out = Nearest.empty(self.n, count)
+        self._fill_nearest(centers, out)
+        return Nearest(
+            self.for_zero_rows(out.indices, np.arange(count)), self.for_zero_rows(out.costs, _RIGHT_ANGLE)
+        )
+
+    def _fill_nearest(self, centers: np.ndarray, out: Nearest) -> None:
+        k, (fill, cycles) = len(centers), self._length_filler(centers)
+
+        def lengths(start: int, stop: int) -> np.ndarray:
+            if not fill(start, stop, table := np.empty((stop - start, k))):
+                self.check_values()
+            return table
+
+        self.threads.for_blocks(lambda a, b: out.select(lengths, a, b, k), self.n, cycles + 20 * self.n * k)
+        np.power(out.costs, self.objective.power, out=out.costs)
+
+    def for_zero_rows(self, values: np.ndarray, value: float | np.ndarray) -> np.ndarray:
         if self.zero_rows is not None:
             values[self.zero_rows] = value
         return values
@@ -198,8 +219,8 @@ class LocalData(Data):
     def _fill_costs(self, centers: np.ndarray, labels: np.ndarray, out: np.ndarray, assigner: Any) -> None:
         raise NotImplementedError
 
-    def _fill_lengths(self, centers: np.ndarray, out: np.ndarray) -> bool:
-        """Returns whether every row was finite."""
+    def _length_filler(self, centers: np.ndarray) -> tuple[Callable[[int, int, np.ndarray], bool], float]:
+        """As `Objective.length_filler`, with the cycles for all rows."""
         raise NotImplementedError
 
 

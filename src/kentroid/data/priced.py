@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from kentroid.assign.few_nearest import Nearest
 from kentroid.data.local import LocalData
 from kentroid.data.matrix import BLOCK_BYTES
 
@@ -17,6 +18,14 @@ def cheapest(rows: LocalData, centers: np.ndarray, prices: np.ndarray) -> np.nda
     rows.check_values()  # so that a message names the caller's row
     centers = np.column_stack([centers, np.sqrt(prices)])
     return np.concatenate([block.nearest(centers) for block in _with_zero_column(rows)])
+
+
+def few_cheapest(rows: LocalData, centers: np.ndarray, prices: np.ndarray, count: int) -> Nearest:
+    """Each row's centres of least cost plus price, with their plain costs."""
+    rows.check_values()
+    priced = np.column_stack([centers, np.sqrt(prices)])
+    indices = np.concatenate([block.few_nearest(priced, count).indices for block in _with_zero_column(rows)])
+    return Nearest(indices, np.column_stack([rows.costs(centers, labels) for labels in indices.T.copy()]))
 
 
 def _with_zero_column(rows: LocalData) -> Iterator[LocalData]:

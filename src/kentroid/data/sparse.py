@@ -1,6 +1,6 @@
 """Rows of a SciPy sparse matrix, which is never made dense. Only squared Euclidean kernels read them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -86,13 +86,13 @@ class SparseData(LocalData):
             lambda a, b: csr.measure(self.view, table, labels, out, a, b), self.n, 12 * self.n * self.width
         )
 
-    def _fill_lengths(self, centers: np.ndarray, out: np.ndarray) -> bool:
+    def _length_filler(self, centers: np.ndarray) -> tuple[Callable[[int, int, np.ndarray], bool], float]:
         table = packed(centers, self.threads)
 
-        def fill(start: int, stop: int) -> bool:
+        def fill(start: int, stop: int, out: np.ndarray) -> bool:
             return csr.fill_distances(self.view, table, np.empty(table.lines.shape[1]), out, start, stop)
 
-        return all(self.threads.for_blocks(fill, self.n, sparse_cycles(self, len(centers))))
+        return fill, sparse_cycles(self, len(centers))
 
 
 class SparsePairwise:

@@ -19,7 +19,7 @@ from kentroid.estimators.persistence import PersistenceMixin, our_class
 from kentroid.estimators.raw_columns import raw_columns
 from kentroid.fit import fit
 from kentroid.fitting.options import Options
-from kentroid.fitting.parameters import check_parameters
+from kentroid.fitting.parameters import check_parameters, whole
 from kentroid.fitting.restarts import Fit
 from kentroid.following import follow
 from kentroid.model import labelling
@@ -142,11 +142,26 @@ class Clusterer(
         """The distance from each row to each centre."""
         model = self._model()
 
-        def result(dtype: np.dtype) -> tuple[tuple[int], type]:
-            return (len(model.centers),), float if model.preparation else distance_dtype(dtype)
-
         answer = partial(answer_rows, labelling.distance_table, np.nan, model)
-        return map_blocks(answer, self._new_rows(X), self.n_jobs, result)
+        columns = (len(model.centers),)
+        return map_blocks(
+            answer, self._new_rows(X), self.n_jobs, lambda dtype: (columns, _distances_in(model, dtype))
+        )
+
+    def nearest_centers(self, X: Any, n: int) -> tuple[Any, Any]:
+        """The distances to each row's `n` nearest centres, and their indices: both (rows, n), nearest first.
+
+        The first index is the label of `predict` before trimming.
+        """
+        model = self._model()
+        is_count, expected = whole(1)
+        if not is_count(n) or n > len(model.centers):
+            raise ValueError(f"n must be {expected} and at most the {len(model.centers)} centres, got {n!r}.")
+        answer = partial(answer_rows, partial(_nearest_pairs, int(n)), (np.nan, -1), model)
+        pairs = map_blocks(
+            answer, self._new_rows(X), self.n_jobs, lambda dtype: ((n,), _pair_dtype(model, dtype))
+        )
+        return pairs["distance"].copy(), pairs["index"].copy()
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of X, so that higher is better."""
@@ -265,13 +280,28 @@ def prepared_rows(model: Model, X: Any, weights: Any, n_jobs: int | None) -> tup
 
 
 def answer_rows(
-    answer: Callable[[Model, LocalData], np.ndarray], blank: float, model: Model, X: Any, n_jobs: int | None
+    answer: Callable[[Model, LocalData], np.ndarray], blank: Any, model: Model, X: Any, n_jobs: int | None
 ) -> np.ndarray:
     rows, empty = prepared_rows(model, X, None, n_jobs)
     answers = answer(model, rows)
     if empty is not None:
         answers[empty] = blank
     return answers
+
+
+def _distances_in(model: Model, dtype: np.dtype) -> type:
+    return float if model.preparation else distance_dtype(dtype)
+
+
+def _pair_dtype(model: Model, dtype: np.dtype) -> np.dtype:
+    """Distances and indices travel as one array, so that Dask finds them in one task."""
+    return np.dtype([("distance", _distances_in(model, dtype)), ("index", np.int32)])
+
+
+def _nearest_pairs(count: int, model: Model, rows: LocalData) -> np.ndarray:
+    pairs = np.empty((rows.n, count), _pair_dtype(model, rows.X.dtype))
+    pairs["distance"], pairs["index"] = labelling.nearest_clusters(model, rows, count)
+    return pairs
 
 
 def _inertia(model: Model, X: Any, weights: Any, n_jobs: int | None) -> float:

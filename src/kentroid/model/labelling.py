@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from kentroid.assign.few_nearest import Nearest
 from kentroid.data.local import LocalData
 from kentroid.data.matrix import distance_dtype
-from kentroid.data.priced import cheapest
+from kentroid.data.priced import cheapest, few_cheapest
 from kentroid.model.record import Model
 
 
@@ -38,11 +39,30 @@ def distance_table(model: Model, rows: LocalData) -> np.ndarray:
     rows, centers = _checked(model, rows)
     if model.subcluster_labels is None:
         return model.objective.lengths_to_distances(rows.lengths(centers))
+    return model.objective.distance(_cluster_costs(model, rows, centers)).astype(distance_dtype(rows.X.dtype))
+
+
+def nearest_clusters(model: Model, rows: LocalData, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distances to each row's first `count` choices of cluster, and those clusters."""
+    rows, centers = _checked(model, rows)
+    if model.prices is not None:
+        nearest = few_cheapest(rows, centers, model.prices, count)
+    elif model.subcluster_labels is None:
+        nearest = rows.few_nearest(centers, count)
+    else:
+        rows.check_values()  # so that a message names the caller's row
+        nearest = Nearest.empty(rows.n, count)
+        nearest.select(
+            lambda a, b: _cluster_costs(model, rows.replaced(rows.X[a:b], None), centers), 0, rows.n, model.k
+        )
+    return model.objective.distance(nearest.costs), nearest.indices
+
+
+def _cluster_costs(model: Model, rows: LocalData, centers: np.ndarray) -> np.ndarray:
+    """Of each row at the nearest subcluster of each cluster."""
+    assert model.subcluster_labels is not None
     groups = np.split(centers, np.searchsorted(model.subcluster_labels, np.arange(1, model.k)))
-    table = np.empty((rows.n, model.k), distance_dtype(rows.X.dtype))
-    for cluster, group in enumerate(groups):
-        table[:, cluster] = model.objective.distance(rows.measure(group)[1])
-    return table
+    return np.column_stack([rows.measure(group)[1] for group in groups])
 
 
 def outlier_scores(model: Model, rows: LocalData) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kentroid.assign.base import Assigner, Rows
+from kentroid.assign.few_nearest import Nearest
 from kentroid.assign.table import TableAssigner, in_pieces
 from kentroid.objectives.recount import Recount
 from kentroid.objectives.stats import Accumulator, ClusterStats
@@ -100,11 +101,15 @@ class Objective:
             out[piece] = self.cost(rows.X[piece], centers[labels[piece]])
 
     def length_filler(self, rows: Rows, centers: np.ndarray) -> Callable[[int, int, np.ndarray], bool]:
-        """A function that fills the rows start:stop of the (n, k) lengths, and says if all were finite."""
+        """A function that writes the lengths of the rows start:stop to `out`, and says if all were finite."""
 
         def fill(start: int, stop: int, out: np.ndarray) -> bool:
-            for piece in in_pieces(start, stop, centers.size):
-                out[piece] = self.radius(self.cost(rows.X[piece, None], centers[None]))
+            for piece in in_pieces(0, stop - start, centers.size):
+                out[piece] = self.radius(self.cost(rows.X[start:stop][piece, None], centers[None]))
             return True
 
         return fill
+
+    def fill_nearest(self, rows: Rows, centers: np.ndarray, out: Nearest) -> bool:
+        """Returns whether it has filled `out`. If not, the nearest centres are picked from the lengths."""
+        return False

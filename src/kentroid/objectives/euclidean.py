@@ -7,6 +7,8 @@ import numpy as np
 
 from kentroid.assign.base import Assigner, Rows
 from kentroid.assign.choice import strategy_for
+from kentroid.assign.few_nearest import MOST_FILTERED, FewNearest, Nearest
+from kentroid.kernels.assign.quantisation import LONGEST_ROW
 from kentroid.kernels.distances import exact
 from kentroid.kernels.distances.transform import Transform
 from kentroid.objectives.base import Objective
@@ -56,7 +58,11 @@ class SquaredEuclidean(Objective):
 
     def length_filler(self, rows: Rows, centers: np.ndarray) -> Callable[[int, int, np.ndarray], bool]:
         transform = Transform(centers)
-        return lambda start, stop, out: transform(rows.view.block(start, stop), out[start:stop])
+        return lambda start, stop, out: transform(rows.view.block(start, stop), out)
+
+    def fill_nearest(self, rows: Rows, centers: np.ndarray, out: Nearest) -> bool:
+        is_few = out.indices.shape[1] <= MOST_FILTERED and rows.d <= LONGEST_ROW
+        return is_few and FewNearest(rows.view, rows.threads, len(centers)).fill(centers, out)
 
 
 OBJECTIVE = SquaredEuclidean()

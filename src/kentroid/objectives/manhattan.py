@@ -41,9 +41,7 @@ class Manhattan(Objective):
         rows.threads.for_blocks(measure, rows.n, rows.n * (rows.d + 8))
 
     def length_filler(self, rows: Rows, centers: np.ndarray) -> Callable[[int, int, np.ndarray], bool]:
-        return lambda start, stop, out: manhattan.tabulate(
-            rows.view.block(start, stop), centers, out[start:stop]
-        )
+        return lambda start, stop, out: manhattan.tabulate(rows.view.block(start, stop), centers, out)
 
 
 class _ManhattanAssigner(Assigner):

@@ -69,6 +69,11 @@ class Blocks(NamedTuple):
 
 
 @inline
+def bytes_lose(scored: int, worked: int) -> bool:
+    return _BYTES_LOSE * (worked - _PATIENCE) > scored
+
+
+@inline
 def _list_active(
     state: Blocks, block: int, start: int, stop: int, drifts: np.ndarray, k: int, scratch: Scratch
 ) -> tuple[int, float]:
@@ -196,7 +201,7 @@ def assign_blocks(
                 size, far = list_in_reach(table, count, reach, scratch), bits(reach == INFINITY)
                 new_flags, distances = _label_exactly(data, centers, state, at, size, far, scratch)
                 flags, worked = flags | new_flags, worked + distances
-                if table.form.is_bytes and not bounded and _BYTES_LOSE * (worked - _PATIENCE) > scored:
+                if table.form.is_bytes and not bounded and bytes_lose(scored, worked):
                     return TOO_COARSE, scored, worked
             # Write only the changes: the rows are scattered in `labels`, where threads share cache lines.
             changed = bits(load(state.own, at) != before) if bounded else ALL_LANES

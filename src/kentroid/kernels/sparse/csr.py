@@ -199,17 +199,17 @@ def measure(
 def fill_distances(
     data: Sparse, table: Table, lower_bounds: Array1D[np.float64], out: Array2D[Real], start: int, stop: int
 ) -> bool:
-    """All distances of the rows start:stop, each least at its label. Returns whether all were finite."""
+    """Fill `out` for the rows start:stop, each least at its label. Returns whether all were finite."""
     norms, flags = table.stats[NORM], 0
     for row in range(start, stop):
         label, _, row_flags, norm = _nearest(data, row, table, lower_bounds)
-        flags |= row_flags
+        flags, at = flags | row_flags, row - start
         for j in range(out.shape[1]):
             squared = lower_bounds[j] + (norm + norms[j]) * _margin(data, row)
             if not lower_bounds[j] > _CANCELLED * (norm + norms[j]):
                 squared = squared_distance(data, row, table, j)
-            out[row, j] = math.sqrt(squared)
+            out[at, j] = math.sqrt(squared)
         for j in range(out.shape[1]):
-            if out[row, j] < out[row, label] or (j < label and out[row, j] == out[row, label]):  # by rounding
-                out[row, j] = out[row, label] * (1 + np.finfo(out.dtype).eps) + np.finfo(out.dtype).tiny
+            if out[at, j] < out[at, label] or (j < label and out[at, j] == out[at, label]):  # by rounding
+                out[at, j] = out[at, label] * (1 + np.finfo(out.dtype).eps) + np.finfo(out.dtype).tiny
     return not flags & NOT_FINITE
