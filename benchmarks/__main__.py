@@ -15,6 +15,7 @@ SUITES = (
     "methods",
     "machine",
     "embeddings",
+    "quantisers",
     "choosing",
     "calibration",
     "quality",

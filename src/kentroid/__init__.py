@@ -14,6 +14,7 @@ _HOMES = {
     "choose_k": "estimators.choose",
     "compare": "estimators.compare",
     "k_means": "estimators.functions",
+    "k_means_batch": "estimators.batch",
     "kmeans_plusplus": "estimators.functions",
     "load": "estimators.persistence",
 }

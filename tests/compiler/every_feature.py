@@ -27,6 +27,8 @@ model = kentroid.KMeans("auto").fit(kentroid.Prepare().fit_transform(X))
 kentroid.KMeans(40, algorithm="approximate").fit(X)
 kentroid.choose_k(X)
 kentroid.k_means(X, 3)
+for columns in (1, 4):
+    kentroid.k_means_batch(rng.random((2, 16_000, columns)), 64)
 kentroid.kmeans_plusplus(X, 3)
 kentroid.compare(X, 3)
 kentroid.metrics.silhouette_score(X, model.labels_)

@@ -18,7 +18,13 @@ def test_the_package_alone_imports_nothing():
 
 
 @pytest.mark.parametrize(
-    "call", ["k_means(X, 3)", "kmeans_plusplus(X, 3)", "metrics.silhouette_score(X, X[:, 0] > 0.5)"]
+    "call",
+    [
+        "k_means(X, 3)",
+        "k_means_batch(X[None], 3)",
+        "kmeans_plusplus(X, 3)",
+        "metrics.silhouette_score(X, X[:, 0] > 0.5)",
+    ],
 )
 def test_small_calls_of_the_functions_import_nothing_heavy(call):
     rows = "import numpy; X = numpy.random.default_rng(0).random((200, 4))"

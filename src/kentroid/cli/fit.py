@@ -14,6 +14,7 @@ from kentroid.cli.describe import describe
 from kentroid.cli.drawing import report_page
 from kentroid.cli.inputs import PreparedTable, require_rows
 from kentroid.cli.outputs import Writers, output_folder
+from kentroid.cli.ranges import with_ranges
 from kentroid.cli.source import Source
 from kentroid.cli.status import showing_status, warn
 from kentroid.cli.steps import cautions
@@ -55,6 +56,7 @@ def run(arguments: Namespace) -> None:
         status("describing the clusters")
         warnings = [*data.features.warnings, *status.warnings, *cautions(data, options, model, totals)]
         findings = describe(data, options, model, fitted.choice, results, totals, warnings, arguments.threads)
+        findings = with_ranges(findings, data, results.labels, fitted.is_optimal)
 
         status("writing")
         writers = {**label_writers, **_model_writers(data, options, model)}

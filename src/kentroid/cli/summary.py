@@ -9,6 +9,7 @@ import numpy as np
 from rich.table import Column, Table
 
 from kentroid.cli.inputs import PreparedTable
+from kentroid.cli.ranges import ranges_record, ranges_table
 from kentroid.cli.terminal import headed_lines, print_blocks, ruled_table
 from kentroid.model.record import OUTLIER_SCORE_LIMIT
 from kentroid.report.findings import Findings
@@ -26,6 +27,8 @@ def print_summary(findings: Findings, files: Sequence[Path]) -> None:
     blocks: list[Table | str] = [findings.verdict] if findings.choice else []
     if k > 1:
         blocks.append(_clusters(findings))
+    if k > 1 and findings.ranges:
+        blocks.append(ranges_table(findings, _MAX_CLUSTERS))
     if k > _MAX_CLUSTERS:
         blocks.append(f"... and {k - _MAX_CLUSTERS:,} more, in centers.csv")
     if findings.model.medoid_indices is not None:
@@ -104,6 +107,8 @@ def fit_record(findings: Findings, data: PreparedTable, files: Sequence[Path]) -
         "warnings": list(findings.warnings),
         "files": [str(file) for file in files],
     }
+    if findings.ranges:
+        record["ranges"] = ranges_record(findings)
     if findings.accuracy is not None:
         record["accuracy"] = findings.accuracy
     if model.medoid_indices is not None:

@@ -86,6 +86,8 @@ def readable(X: np.ndarray) -> np.ndarray:
         return X
     dtype = readable_dtype(X.dtype)
     if X.size * dtype.itemsize <= BLOCK_BYTES or not _is_mapped(X):
+        if X.size and X.dtype == dtype and X.strides[1:] == (X.itemsize,):
+            return X.view(f"V{X[0].nbytes}").copy().view(dtype)  # whole rows copy faster than their values
         return np.ascontiguousarray(X, dtype)
     step = max(1, BLOCK_BYTES // (X.shape[1] * dtype.itemsize))
     with tempfile.TemporaryFile() as file:

@@ -7,6 +7,7 @@ import numpy as np
 
 from kentroid.data.base import Data
 from kentroid.fitting.options import Options
+from kentroid.fitting.solver_choice import refines, with_best_solver
 from kentroid.init.base import Start
 from kentroid.model.record import Model
 from kentroid.solvers.base import Run, Solver
@@ -20,18 +21,16 @@ class Fit(NamedTuple):
     labels: Any  # (n,) int32, -1 for trimmed rows; lazy where the rows are
     choice: Any = None  # a `selection.choice.Choice`, where k was chosen
     n_steps: int = 0  # mini-batches taken in
+    is_optimal: bool = False  # on the rows that it was trained on
 
 
 def fit_given_k(rows: Data, k: int, start: Start, options: Options) -> Fit:
+    options = with_best_solver(rows, start, options)
     solver = options.solver
     is_seeded = start.given is None or solver.is_seeded or options.max_samples or refines(start, options)
     rng = np.random.default_rng(options.seed) if is_seeded else _UNUSED
     run = solver.extend(rows, *best_run(rows, k, start, options, rng), rng)
     return finish(rows, solver, run, renumber=not start.keeps_order)
-
-
-def refines(start: Start, options: Options) -> bool:
-    return start.refined if options.refine == "auto" else bool(options.refine)
 
 
 def best_run(
@@ -79,4 +78,9 @@ def finish(rows: Data, solver: Solver, run: Run, renumber: bool) -> Fit:
         trim_threshold=float(objective.distance(stats.threshold)),
         medoid_indices=None if run.medoids is None else run.medoids[order],
     )
-    return Fit(model, run.partition.labels(order.argsort() if renumber else None), n_steps=run.n_steps)
+    return Fit(
+        model,
+        run.partition.labels(order.argsort() if renumber else None),
+        n_steps=run.n_steps,
+        is_optimal=solver.is_optimal,
+    )

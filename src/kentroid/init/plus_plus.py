@@ -13,7 +13,7 @@ from kentroid.kernels.data.scaling import Scaling, scaling_around
 from kentroid.kernels.init import kmeanspp
 from kentroid.kernels.simd.tile import HEIGHT, aligned_zeros, padded
 from kentroid.kernels.simd.vector import WIDTH
-from kentroid.kernels.threads import Threads
+from kentroid.kernels.threads import LONGEST_TASK, Threads
 from kentroid.support import Need
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 16384, 8_000_000
@@ -113,6 +113,9 @@ def _greedy(
         kmeanspp.try_rows(state, step, kept, count, *block)
 
     for step in range(k):
+        if step >= len(given) and not fill and len(blocks) == 1 and k * cycles < LONGEST_TASK:
+            kmeanspp.take_steps(state, step, kept, draws, chosen)
+            break
         count = 1 if step < len(given) else trials
         if step < len(given):
             tried[0], points[0] = given[step], panels[given[step] // WIDTH, :, given[step] % WIDTH]

@@ -36,6 +36,14 @@ class Example(NamedTuple):
     cells: tuple[str, ...]
 
 
+class Range(NamedTuple):
+    """A cluster's lowest and highest value in the only column."""
+
+    cluster: int
+    low: float
+    high: float
+
+
 @dataclass(frozen=True, eq=False)
 class Findings:
     source: str
@@ -55,6 +63,7 @@ class Findings:
     example_columns: tuple[str, ...] = ()
     typical: tuple[Example, ...] = ()  # the medoids, or else the rows nearest to each centre
     unusual: tuple[Example, ...] = ()
+    ranges: tuple[Range, ...] = ()  # in rising order
 
     @property
     def headline(self) -> str:

@@ -31,6 +31,13 @@ class Run(NamedTuple):
     medoids: np.ndarray | None = None  # where centres are rows, their indices
     n_steps: int = 0  # mini-batches taken in
 
+    @staticmethod
+    def at(centers: np.ndarray, n_iter: int, converged: bool) -> "Run":
+        """Before any row is assigned."""
+        return Run(
+            centers, ClusterStats(centers, *np.zeros((3, len(centers)))), Partition(), n_iter, converged
+        )
+
     @property
     def inertia(self) -> float:
         return float(self.stats.inertias.sum())
@@ -59,6 +66,7 @@ class Solver(Generic[Rows]):
     support: ClassVar[Support]
     kind: ClassVar[str] = "centroid"  # of the `Model`
     restarts: ClassVar[int] = 1  # that n_init="auto" gives a start that wants some
+    is_optimal: ClassVar[bool] = False  # whether it finds the least inertia, whatever the start
     is_seeded: ClassVar[bool] = True  # whether it draws random numbers even from given centres, unrefined
 
     def start(self, init: Any, rows: Rows, k: int) -> Start:

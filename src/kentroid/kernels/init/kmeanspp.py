@@ -104,3 +104,13 @@ def keep_and_draw(
         for f in range(points.shape[1]):
             points[trial, f] = panels[row // WIDTH, f, row % WIDTH]
     return kept
+
+
+@kernel
+def take_steps(
+    state: Seeding, first: int, kept: int, draws: Array2D[np.float64], chosen: Array1D[np.int64]
+) -> None:
+    """All steps from `first` on, where they are too short to repay a call from Python each."""
+    for step in range(first, draws.shape[0]):
+        try_rows(state, step, kept, draws.shape[1], np.int64(0), state.costs.shape[1])
+        kept = keep_and_draw(state, step, draws.shape[1], draws, chosen)
