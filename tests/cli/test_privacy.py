@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from kentroid.cli.privacy import is_personal, without_cells
+from kentroid.cli.privacy import without_cells
+from kentroid.tables.personal import is_personal
 
 SECRETS = ("Quill", "Zelda", "471-", "0770", "77009", "example.org", "1971-", "90210555")
 

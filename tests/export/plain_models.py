@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from kentroid.model.preparation import learn_preparation
+from kentroid.model.learning import learn_preparation
 from kentroid.model.record import Model
 
 

@@ -9,7 +9,7 @@ from export.c_program import STRICT, Program, needs, run
 from export.plain_models import blobs, model_of, pulse_model
 
 from kentroid.export.c_header import MAX_CENTER_VALUES, write_header
-from kentroid.model.preparation import learn_preparation
+from kentroid.model.learning import learn_preparation
 
 CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-Os"]
 

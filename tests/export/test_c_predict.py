@@ -5,7 +5,7 @@ import pytest
 from export.c_program import Program, needs
 from export.plain_models import blobs, distances_to, model_of, pulse_model, pulses
 
-from kentroid.model.preparation import learn_preparation
+from kentroid.model.learning import learn_preparation
 from kentroid.model.record import OUTLIER_SCORE_LIMIT
 
 pytestmark = needs("gcc")

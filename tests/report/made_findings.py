@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kentroid.metrics.strata import stratified_sample
-from kentroid.model.preparation import learn_preparation
+from kentroid.model.learning import learn_preparation
 from kentroid.model.record import Model
 from kentroid.report.findings import Example, Findings, Sample
 from kentroid.report.profiles import cluster_means, split_categories

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kentroid.model.preparation import learn_preparation
+from kentroid.model.learning import learn_preparation
 from kentroid.report.numbers import figure, percent
 from kentroid.report.profiles import cluster_means, profile_clusters, split_categories
 from kentroid.report.projection import principal_plane

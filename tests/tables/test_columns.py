@@ -54,7 +54,7 @@ def text(**columns):
     ],
 )
 def test_only_measurements_are_used(read, name, cells, kind):
-    features = choose_columns(read(text(**{name: cells}, x=NOISE)))
+    features = choose_columns(read(text(**{name: cells}, x=NOISE)), categories="none")
     assert [column.kind for column in features.left_out] == ([kind] if kind else [])
     assert features.columns == (("x",) if kind else (name, "x"))
 
@@ -143,7 +143,7 @@ def test_categories_come_commonest_first(read):
     ],
 )
 def test_codes_are_left_out_even_if_they_repeat(read, name, cells):
-    assert choose_columns(read(text(**{name: cells}, x=NOISE))).columns == ("x",)
+    assert choose_columns(read(text(**{name: cells}, x=NOISE)), categories="none").columns == ("x",)
 
 
 @pytest.mark.parametrize("name", ["Mobile", "Account", "lines of code"])

@@ -94,7 +94,7 @@ def test_decimal_commas_beside_points_are_read_once_the_user_says_so(read):
 
 
 def test_limits_alone_are_categories(read):
-    assert choose_columns(read(column("<=50K|>50K|<=50K|>50K"))).columns == ("x",)
+    assert choose_columns(read(column("<=50K|>50K|<=50K|>50K"))).spellings[0].levels == ("<=50K", ">50K")
 
 
 @pytest.mark.parametrize(

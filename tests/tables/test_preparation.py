@@ -6,14 +6,14 @@ from sklearn.preprocessing import RobustScaler, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from kentroid import Prepare
-from kentroid.model.preparation import learn_preparation
+from kentroid.model.learning import learn_preparation
 
 X = np.random.default_rng(0).lognormal(size=(40_000, 3)) * [1, 1e-9, 1e9]
 
 
 @pytest.mark.parametrize(("scale", "reference"), [("standard", StandardScaler), ("robust", RobustScaler)])
 def test_scaling_agrees_with_scikit_learn(scale, reference):
-    assert_allclose(Prepare(scale).fit_transform(X), reference().fit_transform(X), atol=1e-10)
+    assert_allclose(Prepare(scale, tame=False).fit_transform(X), reference().fit_transform(X), atol=1e-10)
 
 
 @pytest.mark.parametrize("size", [1e-300, 1e300])
@@ -69,7 +69,7 @@ def test_data_frames_go_by_name():
     ("options", "message"),
     [
         ({"scale": "minmax"}, "scale must be one of"),
-        ({"log": [1]}, "'x1' holds 0 in row 2"),
+        ({"log": [1]}, "'x1' holds -1 in row 2"),
         ({"log": ["z"]}, "'z', which is not among"),
         ({"angle": [2]}, "position below 2"),
         ({"log": [0], "angle": [0]}, "both log and angle"),
@@ -80,7 +80,7 @@ def test_data_frames_go_by_name():
 )
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
-        Prepare(**options).fit([[1, 5], [2, 0]])
+        Prepare(**options).fit([[1, 5], [2, -1]])
 
 
 def test_bad_cells_are_refused_with_their_place():
@@ -108,7 +108,7 @@ def test_threads_do_not_change_the_preparation():
 def test_the_moments_of_parts_give_the_scales_of_the_whole():
     raw = np.random.default_rng(0).lognormal(size=(300, 4)) + np.array([1e6, 0, 0, 0])
     raw[::7, 1] = np.nan
-    options = {"log": ["b"], "unit": {"c": 2.0}, "angle": ["d"]}
+    options = {"log": ["b"], "unit": {"c": 2.0}, "angle": ["d"], "tame": False}
     whole, rough = (learn_preparation(rows, "abcd", **options) for rows in (raw, raw[:20]))
     pooled = rough.restandardised(sum(map(rough.moments, np.split(raw, 3))), keep=["c"])
     np.testing.assert_allclose(pooled.offset, whole.offset, rtol=1e-12)

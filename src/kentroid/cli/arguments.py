@@ -100,6 +100,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     _add_columns(parser)
 
     add = parser.add_argument_group("clustering").add_argument
+    add("--weight", metavar="COLUMN", help="count each row as many times as this column says")
     add("--medoids", action="store_true", help="use real rows as centres, instead of means")
     _add_choice(
         add,
@@ -180,7 +181,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(label=[])
+    parser.set_defaults(weight=None, medoids=True, method=None, metric="euclidean", label=[])
     add = parser.add_argument
     add("file", metavar="FILE", help=_FILE_HELP)
     add("-k", type=values.whole_number(1), required=True, metavar="N", help="the number of clusters")
@@ -228,7 +229,20 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
     add(
         "--columns",
         **_NAMES,
-        help="cluster on these (default: all but text, date, constant, empty and ID columns)",
+        help="cluster on these (default: all but free text, date, constant, empty and ID columns)",
+    )
+    add(
+        "--categories",
+        type=values.categories,
+        default="auto",
+        metavar="auto|all|none|A,B",
+        help="which columns of categories count (default: auto, all if over a third of the columns)",
+    )
+    add(
+        "--coordinates",
+        type=values.coordinates,
+        metavar="LAT,LON",
+        help="cluster by ground distance (default: found by their names; none takes them as numbers)",
     )
     add("--ignore", **_NAMES, help="leave these out")
     add("--truth", metavar="COLUMN", help="known classes: left out, and used to score the clusters")
@@ -239,6 +253,7 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
         "robust uses the median and quartiles (default: standard for tables, none for arrays)",
     )
     add("--log", **_NAMES, help="take the logarithm of these, which span decades")
+    add("--no-tame", dest="tame", action="store_false", help="leave strongly skewed columns as they are")
     add("--angle", **_NAMES, help="degrees that wrap, so that 359 lies beside 1")
     add(
         "--unit",
@@ -247,6 +262,14 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="A=5,B=0.2",
         help="scale these by their measurement error instead of their spread",
+    )
+    add(
+        "--column-weight",
+        type=values.units,
+        action="extend",
+        default=[],
+        metavar="A=2,B=0.5",
+        help="count these as if the table had them so many times",
     )
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from kentroid.cli.inputs import PreparedTable
-from kentroid.cli.privacy import count_categories, is_personal, without_cells
+from kentroid.cli.privacy import count_categories, without_cells
 from kentroid.cli.results import Results, Totals
 from kentroid.cli.steps import steps_taken
 from kentroid.data.local import LocalData
@@ -21,6 +21,7 @@ from kentroid.report.plots import MAX_POINTS
 from kentroid.report.profiles import Split, split_categories
 from kentroid.report.style import MAX_CLUSTERS_SHOWN
 from kentroid.selection.choice import Choice
+from kentroid.tables.personal import is_personal
 from kentroid.tables.spelling import is_missing, is_number
 from kentroid.tables.table import Table
 
@@ -78,7 +79,7 @@ def _sample(data: PreparedTable, results: Results, model: Model, n_jobs: int | N
         results.scores[picked] <= np.sqrt(data.n_rows) ** (2 / model.power)
     )
     picked, weights = picked[is_near], weights[is_near]
-    points, labels = data.points[picked], results.labels[picked]
+    points, labels = data.dense_points(picked), results.labels[picked]
     clustered = labels[labels >= 0]
     silhouettes = None
     if 1 < len(np.unique(clustered)) < len(clustered):
@@ -163,8 +164,11 @@ def _examples(
     rows = np.flatnonzero(data.features.usable)[picked].tolist()
     examples = []
     for index, cells in zip(picked, data.table.cells(rows, label_columns), strict=True):
-        values = data.features.values[index, :_MAX_EXAMPLE_COLUMNS].tolist()
-        cells += tuple("" if np.isnan(value) else f"{value:g}" for value in values)
+        raw = data.features.values[index, None]
+        values = (data.preparation.with_levels(raw) if data.preparation else raw)[0, :_MAX_EXAMPLE_COLUMNS]
+        cells += tuple(
+            x or "" if isinstance(x, str | None) else "" if np.isnan(x) else f"{x:g}" for x in values
+        )
         row = int(data.row_indices[index]) + 1
         examples.append(Example(row, int(results.labels[index]), float(results.scores[index]), cells))
     return tuple(examples)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kentroid.cli.centers import center_columns
 from kentroid.cli.describe import describe
 from kentroid.cli.drawing import report_page
 from kentroid.cli.inputs import PreparedTable, require_rows
@@ -59,7 +60,7 @@ def run(arguments: Namespace) -> None:
         findings = with_ranges(findings, data, results.labels, fitted.is_optimal)
 
         status("writing")
-        writers = {**label_writers, **_model_writers(data, options, model)}
+        writers = {**label_writers, **_model_writers(data, options, model, results.labels)}
         if arguments.report:
             page = pool.submit(report_page, findings)  # drawn while the labels are written
             writers[REPORT_NAME] = lambda path: path.write_text(page.result(), "utf-8", "replace")
@@ -129,25 +130,17 @@ def _refuse_unsupported(options: Options, *more: Support) -> None:
     refuse_unsupported(*(part._replace(name=as_option.get(part, part.name)) for part in options.parts), *more)
 
 
-def _model_writers(data: PreparedTable, options: Options, model: Model) -> Writers:
+def _model_writers(data: PreparedTable, options: Options, model: Model, labels: np.ndarray) -> Writers:
     # A plain array's columns are known by position, unless some were left out.
     names = data.features.columns if data.features.columns != data.table.names else None
     return {
         CENTERS_NAME: lambda path: write_centers(
-            path, data.table, data.features.columns, _raw_centers(model, data), model.sizes
+            path, data.table, model.sizes, *center_columns(data, model, labels)
         ),
         MODEL_NAME: lambda path: save_model(
             model, path, parameters=_parameters(options), feature_names=names
         ),
     }
-
-
-def _raw_centers(model: Model, data: PreparedTable) -> np.ndarray:
-    centers = model.centers if model.preparation is None else model.preparation.restore(model.centers)
-    if model.medoid_indices is None:
-        return centers
-    as_read = data.features.values[model.medoid_indices]  # free of the rounding in a round trip
-    return np.where(np.isnan(as_read), centers, as_read)
 
 
 def _parameters(options: Options) -> dict[str, object]:

@@ -7,42 +7,55 @@ cannot, and the workers prepare and label each file as `kentroid predict` would.
 import os
 import shutil
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import numpy as np
 from dask.sizeof import sizeof
 
-from kentroid.cli.inputs import PreparedTable, prepare, prepared_points, read_truth
+from kentroid.cli.inputs import PreparedTable, is_sparse, model_columns, prepare, prepared_points, read_truth
 from kentroid.cli.outputs import OutputFolder, Writers
 from kentroid.cli.results import Results, Totals, measure
 from kentroid.cli.scheduler import connected
 from kentroid.cli.source import Source
 from kentroid.data.base import Data
 from kentroid.data.dask.data import DaskData
-from kentroid.data.dask.parts import Parts, tasks
+from kentroid.data.dask.parts import Parts, joined, tasks
 from kentroid.data.sources import as_data
-from kentroid.model.preparation import Preparation, Spelling
+from kentroid.model.labelling import takes_sparse
+from kentroid.model.preparation import Preparation
 from kentroid.model.record import Model
+from kentroid.model.spelling import Spelling
 from kentroid.objectives import OBJECTIVES
 from kentroid.report.numbers import counted
-from kentroid.tables.columns import Features, select_columns
+from kentroid.tables.columns import select_columns
+from kentroid.tables.features import Features
 from kentroid.tables.parquet_folder import LABELS_NAME, copy_rows, join_files, list_files, shape_of
 from kentroid.tables.reading import read_table
 from kentroid.tables.roles import Extent
 from kentroid.tables.table import Table
+from kentroid.tables.weights import read_weights
 
 SAMPLE_ROWS = 100_000  # puts a median within about 0.4% of a standard deviation
 _SAMPLE_CELLS = 4_000_000  # 32 MB of numbers, so a wide table gets fewer rows
 _MIN_SAMPLE_ROWS = 1000  # enough to tell the columns' roles
 
-sizeof.register(Features, lambda features: features.values.nbytes)  # so that workers know when to spill
+
+class Shard(NamedTuple):
+    """The raw rows of one file."""
+
+    features: Features
+    weights: np.ndarray | None
+
+
+sizeof.register(Shard, lambda shard: shard.features.values.nbytes)  # so that workers know when to spill
 
 
 class FolderSource(Source):
@@ -62,10 +75,14 @@ class FolderSource(Source):
         table, picked, n_rows = self._sample()
         data, shards = self._prepare(table, n_rows)
         assert data.preparation is not None  # only an array can do without
-        apply = partial(_call, Preparation.apply, data.preparation)
-        blocks = tasks("prepare", apply, shards, self.files.values())
+        sparse = is_sparse(data.preparation, n_rows, self.arguments)
+        blocks = tasks("prepare", partial(_prepared, data.preparation, sparse), shards, self.files.values())
+        weights = None
+        if data.weight_column:
+            weighed = tasks("weights", partial(_weights, data.preparation), shards)
+            weights = joined(weighed, (np.nan,) * len(blocks), (), float)
         parts = Parts(blocks, (np.nan,) * len(blocks))
-        rows = DaskData(parts, data.points.shape[1], None, OBJECTIVES[self.arguments.metric], None)
+        rows = DaskData(parts, data.points.shape[1], weights, OBJECTIVES[self.arguments.metric], None)
         return replace(data, n_rows=n_rows, row_indices=picked[data.row_indices]), rows
 
     def label(self, data: PreparedTable, rows: Data, model: Model) -> tuple[Results, Totals, Writers]:
@@ -87,18 +104,26 @@ class FolderSource(Source):
         """The sample, prepared with the statistics of all rows, and the shards that the workers hold."""
         data = prepare(table, self.arguments)
         is_sample = table.n_rows < n_rows
-        spellings = dict(zip(data.features.columns, data.features.spellings, strict=True))
+        spellings = dict(zip(data.features.sources, data.features.spellings, strict=True))
         if is_sample:  # a column that is constant in it may vary in other rows
             spellings |= {each.name: Spelling() for each in data.features.left_out if each.kind == "constant"}
-        read = partial(_read_file, spellings=spellings, read_as=self.arguments.read_as)
+        read = partial(
+            _read_file, spellings=spellings, weight=data.weight_column, read_as=self.arguments.read_as
+        )
         shards = dask.persist(*tasks("read", read, self.files.values()))
         counts, lows, highs, warnings = zip(*_on_workers(_survey, shards), strict=True)
         merged = map(Extent, np.sum(counts, axis=0), np.fmin.reduce(lows), np.fmax.reduce(highs))
         extents = dict(zip(spellings, merged, strict=True))
         if is_sample:
-            data = self._standardised(prepare(table, self.arguments, extents), shards)
+            data = prepare(table, self.arguments, extents)
+            if not spellings.keys() >= set(
+                data.features.sources
+            ):  # the new columns changed which others count
+                spellings = dict(zip(data.features.sources, data.features.spellings, strict=True))
+                shards = dask.persist(*tasks("read", partial(read, spellings=spellings), self.files.values()))
+            data = self._standardised(data, shards)
             data = replace(data, features=replace(data.features, warnings=self._of_first_file(warnings)))
-        self.has_gaps = any(extents[name].n < n_rows for name in data.features.columns)
+        self.has_gaps = any(name not in extents or extents[name].n < n_rows for name in data.features.sources)
         return data, shards
 
     def _sample(self) -> tuple[Table, np.ndarray, int]:
@@ -133,11 +158,12 @@ class FolderSource(Source):
         """With the mean and standard deviation of all rows in place of the sample's."""
         if data.scale != "standard" or data.preparation is None:
             return data
-        moments = _on_workers(
-            partial(_call, Preparation.moments, data.preparation), shards, self.files.values()
-        )
-        preparation = data.preparation.restandardised(np.sum(moments, axis=0), keep=data.units)
-        return replace(data, preparation=preparation, points=prepared_points(data.features, preparation))
+        unweighted = data.preparation.weighted({name: 1 / size for name, size in data.column_weights.items()})
+        moments = np.sum(_on_workers(partial(_moments, unweighted), shards, self.files.values()), axis=0)
+        preparation = unweighted.restandardised(moments, keep=data.units).weighted(data.column_weights)
+        sparse = is_sparse(preparation, len(data.features.values), self.arguments)
+        points = prepared_points(data.features, preparation, sparse=sparse)
+        return replace(data, preparation=preparation, points=points)
 
     def _of_first_file(self, warnings: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
         """The warnings of the first file that has any. The sample's own would give the wrong row numbers."""
@@ -152,31 +178,53 @@ def _on_workers(function: Callable[..., Any], *columns: Iterable[Any]) -> tuple[
     return dask.compute(*tasks("file", function, *columns))
 
 
-# The rest runs on the workers. A shard is the `Features` of one file.
+# The rest runs on the workers.
 
 
-def _read_file(path: Path, spellings: dict[str, Spelling], read_as: list[tuple[str, str]]) -> Features:
-    return select_columns(read_table(path), list(spellings), list(spellings.values()), read_as)
+def _read_file(
+    path: Path, spellings: dict[str, Spelling], weight: str | None, read_as: list[tuple[str, str]]
+) -> Shard:
+    features = select_columns(table := read_table(path), list(spellings), list(spellings.values()), read_as)
+    return Shard(features, read_weights(table, weight, features.usable, read_as))
 
 
-def _survey(shard: Features) -> tuple[np.ndarray, np.ndarray, np.ndarray, tuple[str, ...]]:
-    """Each column's count, minimum and maximum, and the warnings."""
-    values = shard.values
-    return (~np.isnan(values)).sum(axis=0), np.fmin.reduce(values), np.fmax.reduce(values), shard.warnings
+def _survey(shard: Shard) -> tuple[np.ndarray, np.ndarray, np.ndarray, tuple[str, ...]]:
+    """Each column's count, minimum and maximum, and the warnings. A vector's first number stands for it."""
+    features = shard.features
+    values = features.values[:, np.cumsum([0, *(each.length or 1 for each in features.spellings[:-1])])]
+    return (~np.isnan(values)).sum(axis=0), np.fmin.reduce(values), np.fmax.reduce(values), features.warnings
 
 
-def _call(
-    method: Callable[..., np.ndarray], preparation: Preparation, shard: Features, path: Path
-) -> np.ndarray:
-    """A method of the preparation, on the shard's rows that have a value in its columns."""
-    values = shard.values
-    if preparation.columns != shard.columns:
-        values = values[:, [shard.columns.index(name) for name in preparation.columns]]
-        values = values[~np.isnan(values).all(axis=1)]
+def _rows(preparation: Preparation, shard: Shard) -> tuple[np.ndarray, np.ndarray | None]:
+    """The shard's rows that have a value in the preparation's columns, and their weights."""
+    values, weights = shard.features.values, shard.weights
+    if preparation.columns != shard.features.columns:
+        positions = {name: j for j, name in enumerate(shard.features.columns)}
+        values = values[:, [positions[name] for name in preparation.columns]]
+    kept = ~empty if (empty := preparation.is_empty(values)).any() else slice(None)
+    return values[kept], None if weights is None else weights[kept]
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        return method(preparation, values)
+        yield
     except ValueError as error:
         raise ValueError(f"In {path}: {error}") from None
+
+
+def _prepared(preparation: Preparation, sparse: bool, shard: Shard, path: Path) -> Any:
+    with _naming(path):
+        return preparation.apply(_rows(preparation, shard)[0], sparse=sparse)
+
+
+def _moments(preparation: Preparation, shard: Shard, path: Path) -> np.ndarray:
+    with _naming(path):
+        return preparation.moments(*_rows(preparation, shard))
+
+
+def _weights(preparation: Preparation, shard: Shard) -> np.ndarray | None:
+    return _rows(preparation, shard)[1]
 
 
 def _label_file(
@@ -185,8 +233,9 @@ def _label_file(
     """If any file `has_gaps`, every file gets the column that counts them."""
     assert model.preparation is not None
     table = read_table(path)
-    features = select_columns(table, model.preparation.columns, model.preparation.spellings, read_as)
-    rows = as_data(prepared_points(features, model.preparation), metric=model.metric, n_jobs=1)
+    features = model_columns(table, model.preparation, read_as)
+    points = prepared_points(features, model.preparation, sparse=takes_sparse(model, len(features.values)))
+    rows = as_data(points, metric=model.metric, n_jobs=1)
     results = measure(model, rows)
     notes = results.write(target, table, features, count_missing=has_gaps)
     return results.totals(read_truth(table, truth, features)), notes

@@ -3,17 +3,23 @@
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentroid.model.preparation import Preparation, learn_preparation
+from kentroid.model.learning import learn_preparation
+from kentroid.model.preparation import Preparation
+from kentroid.objectives import OBJECTIVES
 from kentroid.report.numbers import counted
-from kentroid.tables.columns import Features, choose_columns
+from kentroid.solvers import MEDOID_METHODS
+from kentroid.support import Need
+from kentroid.tables.columns import choose_columns, select_columns
+from kentroid.tables.features import Features
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.reading import read_table
 from kentroid.tables.roles import Extent
 from kentroid.tables.table import Table
+from kentroid.tables.weights import read_weights
 
 
 class Truth(NamedTuple):
@@ -31,11 +37,21 @@ class PreparedTable:
     scale: str
     units: dict[str, float]
     preparation: Preparation | None  # None for an array that is clustered as it is
-    points: np.ndarray  # the prepared rows of `features.values`
+    points: (
+        Any  # the prepared rows of `features.values`: an array, or a CSR matrix if categories make it huge
+    )
     truth: Truth | None
     label_columns: tuple[str, ...]  # those that --label names
     n_rows: int  # of the input, of which `table` may be a sample
     row_indices: np.ndarray  # of `points` in the input
+    weight_column: str | None
+    weights: np.ndarray | None  # of `points`
+    column_weights: dict[str, float]
+    log: tuple[str, ...]  # the columns that --log names
+
+    def dense_points(self, indices: np.ndarray) -> np.ndarray:
+        picked = self.points[indices]
+        return picked if isinstance(picked, np.ndarray) else picked.toarray()
 
 
 def read_input(arguments: Namespace) -> Table:
@@ -46,48 +62,84 @@ def read_input(arguments: Namespace) -> Table:
 def prepare(table: Table, arguments: Namespace, extents: Mapping[str, Extent] | None = None) -> PreparedTable:
     """Choose the columns and learn their preparation. For a sample, `extents` describe all rows."""
     log, angle = ([table.find(name) for name in names] for names in (arguments.log, arguments.angle))
-    units = {table.find(name): size for name, size in arguments.unit}
-    named = [*log, *angle, *units]
-    truth_name = None if arguments.truth is None else table.find(arguments.truth)
+    units, column_weights = (
+        {table.find(name): size for name, size in pairs}
+        for pairs in (arguments.unit, arguments.column_weight)
+    )
+    named = [*log, *angle, *units, *column_weights]
+    truth_name, weight_column = (name and table.find(name) for name in (arguments.truth, arguments.weight))
     label_columns = tuple(dict.fromkeys(map(table.find, arguments.label)))
-    only_labels = set(label_columns) - {*named, *map(table.find, arguments.columns)}
-    ignore = [*arguments.ignore, *only_labels]
+    asked = [*arguments.columns, *(arguments.coordinates or ())]
+    asked += [] if isinstance(arguments.categories, str) else arguments.categories
+    reasons = dict.fromkeys(label_columns, "named by --label")
+    reasons |= {weight_column: "the weights of the rows (--weight)"} if weight_column else {}
+    for name in (*named, *map(table.find, asked)):
+        reasons.pop(name, None)
+    scale = arguments.scale or table.default_scale
     features = choose_columns(
         table,
         columns=arguments.columns or None,
-        ignore=ignore,
+        ignore=[*arguments.ignore, *reasons],
         truth=truth_name,
-        keep=named,
+        keep=[*log, *angle, *units],
+        weighted=list(column_weights),
+        categories=arguments.categories,
+        coordinates=() if arguments.coordinates is None and scale == "none" else arguments.coordinates,
         read_as=arguments.read_as,
         extents=extents,
     )
-    left_out = (
-        replace(column, reason="named by --label") if column.name in only_labels else column
-        for column in features.left_out
-    )
+    left_out = (replace(each, reason=reasons.get(each.name, each.reason)) for each in features.left_out)
     features = replace(features, left_out=tuple(left_out))
-    scale = arguments.scale or table.default_scale
+    weights = read_weights(table, weight_column, features.usable, arguments.read_as)
     preparation = None
-    if table.format != "array" or scale != "none" or named or features.missing.any():
+    if table.format != "array" or scale != "none" or named or features.coordinates:
         preparation = learn_preparation(
             features.values,
-            features.columns,
+            features.sources,
             scale=scale,
             log=log,
             angle=angle,
             unit=units,
+            coordinates=features.coordinates,
+            column_weight=column_weights,
+            tame=arguments.tame,
             spellings=features.spellings,
             skip_far_cells=True,
+            weights=weights if weights is None or weights.any() else None,
             n_jobs=arguments.threads,
         )
     truth = read_truth(table, truth_name, features)
     if truth and (truth.codes < 0).all():
         raise ValueError(f"The --truth column {truth_name!r} has no values.")
-    points = prepared_points(features, preparation, arguments.threads)
-    rows = np.flatnonzero(features.usable)
+    sparse = is_sparse(preparation, len(features.values), arguments)
     return PreparedTable(
-        table, features, scale, units, preparation, points, truth, label_columns, table.n_rows, rows
+        table=table,
+        features=features,
+        scale=scale,
+        units=units,
+        preparation=preparation,
+        points=prepared_points(features, preparation, arguments.threads, sparse),
+        truth=truth,
+        label_columns=label_columns,
+        n_rows=table.n_rows,
+        row_indices=np.flatnonzero(features.usable),
+        weight_column=weight_column,
+        weights=weights,
+        column_weights=column_weights,
+        log=tuple(log),
     )
+
+
+def is_sparse(preparation: Preparation | None, n_rows: int, arguments: Namespace) -> bool:
+    """Whether the rows to fit are best prepared as a sparse matrix."""
+    finds_medoids = arguments.medoids or arguments.method in MEDOID_METHODS
+    needs_dense = finds_medoids or Need.DENSE in OBJECTIVES[arguments.metric].needs
+    return preparation is not None and not needs_dense and preparation.is_sparse_for(n_rows)
+
+
+def model_columns(table: Table, preparation: Preparation, read_as: Sequence[tuple[str, str]]) -> Features:
+    pair = list(preparation.place.transform.spellings) if preparation.place else []
+    return select_columns(table, preparation.sources, preparation.spellings, read_as, pair)
 
 
 def read_truth(table: Table, column: str | None, features: Features) -> Truth | None:
@@ -98,11 +150,11 @@ def read_truth(table: Table, column: str | None, features: Features) -> Truth | 
 
 
 def prepared_points(
-    features: Features, preparation: Preparation | None, n_jobs: int | None = 1
-) -> np.ndarray:
-    if preparation is None or (preparation.is_identity and not features.missing.any()):
+    features: Features, preparation: Preparation | None, n_jobs: int | None = 1, sparse: bool = False
+) -> Any:
+    if preparation is None or (preparation.is_identity and not features.missing[features.usable].any()):
         return features.values
-    return preparation.apply(features.values, n_jobs)
+    return preparation.apply(features.values, n_jobs, sparse)
 
 
 def require_rows(table: Table, n: int, asked: int | Sequence[int] | str) -> None:

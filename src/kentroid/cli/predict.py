@@ -6,15 +6,17 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from kentroid.cli.inputs import prepared_points, read_input
+from kentroid.cli.inputs import model_columns, prepared_points, read_input
 from kentroid.cli.outputs import output_folder
 from kentroid.cli.results import Results, measure
 from kentroid.cli.status import showing_status, warn
 from kentroid.data.sources import as_data
 from kentroid.export.model_file import SavedModel, load_saved
+from kentroid.model.labelling import takes_sparse
 from kentroid.report.numbers import counted
 from kentroid.support import Need
-from kentroid.tables.columns import Features, select_columns
+from kentroid.tables.columns import select_columns
+from kentroid.tables.features import Features
 from kentroid.tables.table import Table
 from kentroid.tables.writing import SUFFIXES
 
@@ -54,7 +56,8 @@ def _predict(arguments: Namespace, output: Path) -> tuple[Table, Results]:
         table = read_input(arguments)
         features = _model_columns(saved, table, arguments.read_as)
         status("labelling")
-        points = prepared_points(features, saved.model.preparation, arguments.threads)
+        sparse = takes_sparse(saved.model, len(features.values))
+        points = prepared_points(features, saved.model.preparation, arguments.threads, sparse)
         results = measure(saved.model, as_data(points, metric=saved.model.metric, n_jobs=arguments.threads))
         status("writing")
         folder.write({output.name: lambda path: notes.extend(results.write(path, table, features))})
@@ -65,11 +68,12 @@ def _predict(arguments: Namespace, output: Path) -> tuple[Table, Results]:
 
 
 def _model_columns(saved: SavedModel, table: Table, read_as: list[tuple[str, str]]) -> Features:
+    if saved.model.preparation:
+        return model_columns(table, saved.model.preparation, read_as)
     width = saved.model.centers.shape[1]
     if saved.feature_names is None and len(table.names) != width:
         raise ValueError(
             f"The model takes {counted(width, 'column')} by position, "
             f"but {table.source} has {len(table.names):,}."
         )
-    spellings = saved.model.preparation.spellings if saved.model.preparation else ()
-    return select_columns(table, saved.feature_names or table.names, spellings, read_as)
+    return select_columns(table, saved.feature_names or table.names, (), read_as)

@@ -12,7 +12,7 @@ from kentroid.data.local import LocalData
 from kentroid.metrics.accuracy import matched_accuracy
 from kentroid.model.labelling import measure_rows
 from kentroid.model.record import Model
-from kentroid.tables.columns import Features
+from kentroid.tables.features import Features
 from kentroid.tables.table import Table
 from kentroid.tables.writing import write_labels
 

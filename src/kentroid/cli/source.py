@@ -28,7 +28,8 @@ class Source(ExitStack):
         table = read_input(self.arguments)
         output.check([labels_name(table)])
         data = prepare(table, self.arguments)
-        return data, as_data(data.points, metric=self.arguments.metric, n_jobs=self.arguments.threads)
+        metric, threads = self.arguments.metric, self.arguments.threads
+        return data, as_data(data.points, data.weights, metric=metric, n_jobs=threads)
 
     def label(self, data: PreparedTable, rows: Data, model: Model) -> tuple[Results, Totals, Writers]:
         """The results of `data`, the totals of all rows, and the writers of the labels."""

@@ -1,7 +1,6 @@
 """What was done to the data, in sentences that name the option that would change it."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from kentroid.cli.inputs import PreparedTable
 from kentroid.cli.results import Totals
 from kentroid.fitting.options import Options
 from kentroid.model.record import Model
+from kentroid.model.transforms import Angle, Log, Place, Tamed, Vector
 from kentroid.report.numbers import counted
 from kentroid.report.style import shorten
 
@@ -18,6 +18,14 @@ _SCALINGS = {
     "robust": "Columns are scaled by their interquartile range, so that each counts the same (--scale).",
     "none": "Columns are not scaled, so those with the widest range count most (--scale).",
 }
+_KINDS = {
+    Log: "Logarithms: {} (--log).",
+    Tamed: "Long tails are drawn in, as by a logarithm, so centres are typical values: {} (--no-tame).",
+    Angle: "Angles in degrees: {} (--angle).",
+    Place: "Places on the globe, compared by ground distance: {} (--coordinates).",
+    Vector: "Vectors, taken as they are: {}.",
+}
+_PROFILED = "Categories are only profiled, not clustered on. To count them, give --categories all."
 
 
 def steps_taken(data: PreparedTable, options: Options, model: Model) -> Iterator[tuple[str, str]]:
@@ -40,36 +48,50 @@ def steps_taken(data: PreparedTable, options: Options, model: Model) -> Iterator
 def preparation_steps(data: PreparedTable) -> Iterator[tuple[str, str]]:
     for note in data.table.notes:
         yield "Input", note
-    yield "Used", f"{listed(data.features.columns)} (--columns, --ignore)."
+    yield "Used", f"{listed(data.features.sources)} (--columns, --ignore)."
     if flags_used := _flags_among_measurements(data):
         yield "Used", f"Flags of 0 or 1, along which clusters readily split: {listed(flags_used)} (--ignore)."
+    if data.preparation and data.preparation.levels:
+        yield (
+            "Used",
+            f"Categories, each counting as one column: {listed([*data.preparation.levels])} (--categories).",
+        )
+    if data.features.profiled:
+        yield "Used", _PROFILED
+    if data.weight_column:
+        yield "Used", f"Each row counts by its {shorten(data.weight_column)} (--weight)."
     by_reason: dict[str, list[str]] = {}
     for column in data.features.left_out:
         by_reason.setdefault(column.reason, []).append(column.name)
     for reason, names in list(by_reason.items())[:_MAX_NAMES]:
         yield "Left out", f"{listed(names)}: {reason}."
-    if len(data.units) < len(data.features.columns):
+    transforms = data.preparation.transforms if data.preparation else ()
+    in_own_units = [each for each in transforms if each.name in data.units or isinstance(each, Vector)]
+    if len(transforms) == 1 and data.features.coordinates:
+        in_own_units = list(transforms)
+    if len(in_own_units) < len(transforms) or not transforms:
         yield "Prepared", _SCALINGS[data.scale]
-    if data.units:
-        units = listed([f"{name} = {size:g}" for name, size in data.units.items()])
-        yield "Prepared", f"Scaled by a given unit: {units} (--unit)."
-    if data.preparation is not None:
-        for flags, what in (
-            (data.preparation.log, "Logarithms: {} (--log)."),
-            (data.preparation.angle, "Angles in degrees: {} (--angle)."),
-        ):
-            if flags.any():
-                yield "Prepared", what.format(listed(list(compress(data.preparation.columns, flags))))
+    for sizes, what in (
+        (data.units, "Scaled by a given unit: {} (--unit)."),
+        (data.column_weights, "Weighted: {} (--column-weight)."),
+    ):
+        if sizes:
+            yield "Prepared", what.format(listed([f"{name} = {size:g}" for name, size in sizes.items()]))
+    for kind, what in _KINDS.items():
+        chosen = [each for each in transforms if (Log if each.name in data.log else type(each)) is kind]
+        if chosen:
+            yield "Prepared", what.format(listed([name for each in chosen for name in each.spellings]))
 
 
 def _flags_among_measurements(data: PreparedTable) -> list[str]:
     if data.table.format == "array":
         return []
-    names = data.features.columns
+    names, levels = data.features.columns, data.preparation.levels if data.preparation else {}
     flags = [
         name
         for name, values in zip(names, data.features.values.T, strict=True)
-        if all(((part == 0) | (part == 1) | np.isnan(part)).all() for part in (values[:100], values))
+        if name not in levels
+        and all(((part == 0) | (part == 1) | np.isnan(part)).all() for part in (values[:100], values))
     ]
     return flags if len(flags) < len(names) else []
 

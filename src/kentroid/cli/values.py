@@ -55,6 +55,20 @@ def names(text: str) -> list[str]:
     return listed
 
 
+def categories(text: str) -> str | list[str]:
+    return rule if (rule := text.strip().lower()) in ("auto", "all", "none") else names(text)
+
+
+def coordinates(text: str) -> list[str]:
+    if text.strip().lower() == "none":
+        return []
+    if len(pair := names(text)) != 2:
+        raise ArgumentTypeError(
+            f"expected the latitude and the longitude, such as lat,lon, or none, got {text!r}"
+        )
+    return pair
+
+
 def units(text: str) -> list[tuple[str, float]]:
     pairs = [item.rpartition("=") for item in names(text)]
     if not all(name and 0 < _number(size) < math.inf for name, _, size in pairs):

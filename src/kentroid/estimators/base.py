@@ -23,6 +23,7 @@ from kentroid.fitting.parameters import check_parameters, whole
 from kentroid.fitting.restarts import Fit
 from kentroid.following import follow
 from kentroid.model import labelling
+from kentroid.model.preparation import Preparation
 from kentroid.model.record import Model
 from kentroid.objectives import OBJECTIVES
 from kentroid.solvers.base import Progress, Solver, silent
@@ -85,7 +86,7 @@ class Clusterer(
         options, empty = options_from(parameters | {"init": "k-means++"}, X, solver), None
         if earlier.preparation:
             rows, empty = prepared_rows(replace(earlier, metric=self.metric), X, sample_weight, self.n_jobs)
-            self._name_columns(earlier.preparation.columns)
+            self._name_columns(earlier.preparation.sources)
         else:
             if hasattr(self.init, "feature_names_in_"):
                 self.init._validated(X, reset=False)
@@ -104,9 +105,7 @@ class Clusterer(
         if result.labels is None:
             del self.labels_
         self.choice_ = result.choice
-        self.cluster_centers_ = (
-            model.preparation.restore(model.centers) if model.preparation else model.centers
-        )
+        self.cluster_centers_ = _raw_centers(model.preparation, model) if model.preparation else model.centers
         self.cluster_sizes_ = model.sizes
         self.cluster_inertia_ = model.inertias
         self.inertia_ = model.inertia
@@ -186,8 +185,8 @@ class Clusterer(
             check_is_fitted(self, "model_")
         centers = self.cluster_centers_
         if preparation := self.model_.preparation:
-            untouched = np.array_equal(centers, preparation.restore(self.model_.centers))
-            centers = self.model_.centers if untouched else preparation.apply(centers)
+            untouched = np.array_equal(centers, _raw_centers(preparation, self.model_))
+            centers = self.model_.centers if untouched else preparation.apply(_edited(centers, preparation))
         if centers is self.model_.centers and centers.flags.writeable:
             return self.model_
         centers = np.array(centers, dtype=np.float64, order="C")
@@ -267,12 +266,23 @@ def _defaults(kind: type) -> dict[str, Any]:
     return vars(kind())
 
 
+def _raw_centers(preparation: Preparation, model: Model) -> np.ndarray:
+    return preparation.with_levels(preparation.restore(model.centers))
+
+
+def _edited(centers: Any, preparation: Preparation) -> np.ndarray:
+    if preparation.levels:
+        raise ValueError("cluster_centers_ shows only the commonest levels, so it cannot be edited.")
+    return centers
+
+
 def prepared_rows(model: Model, X: Any, weights: Any, n_jobs: int | None) -> tuple[LocalData, Any]:
     """The rows as the model measures them, and which are all gaps. Those have no cluster and no weight."""
     empty = None
     if model.preparation:
         raw = raw_columns(X, model.preparation)
-        X, empty = model.preparation.apply(raw), np.isnan(raw).all(axis=1)
+        X = model.preparation.apply(raw, sparse=labelling.takes_sparse(model, len(raw)))
+        empty = model.preparation.is_empty(raw)
     rows = as_data(X, weights, metric=model.metric, n_jobs=n_jobs)
     if empty is not None and empty.any():
         rows.weights = rows.weighted(np.where(empty, 0.0, 1.0))

@@ -82,7 +82,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     # A later release may write parameters that this one lacks. They have no bearing on the fitted model.
     estimator.set_params(**{name: parameters[name] for name in parameters.keys() & estimator.get_params()})
     estimator._adopt(Fit(model, None, n_steps=saved.n_steps))
-    estimator.n_features_in_ = len(model.preparation.columns) if model.preparation else model.centers.shape[1]
+    estimator.n_features_in_ = len(model.preparation.sources) if model.preparation else model.centers.shape[1]
     if saved.feature_names is not None:
         estimator.feature_names_in_ = np.array(saved.feature_names, dtype=object)
     return estimator

@@ -15,8 +15,8 @@ from kentroid import __version__
 from kentroid.export.atomic import write_text
 from kentroid.export.c_numbers import Numbers, choose_numbers
 from kentroid.export.c_self_test import make_cases
-from kentroid.model.preparation import DEGREES_PER_RADIAN
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
+from kentroid.model.transforms.angle import DEGREES_PER_RADIAN
 
 MAX_CENTER_VALUES = 4_000_000  # about 50 MB of source text
 _SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".c", ".cc", ".cpp", ".inc", "")
@@ -73,11 +73,9 @@ def _render(model: Model, numbers: Numbers, prefix: str, names: Sequence[str] | 
     templates.filters["string_literal"] = _string_literal
     templates.filters["literal"] = partial(_literal, numbers.dtype)
     templates.filters["literals"] = partial(_literals, numbers.dtype)
-    steps = numbers.steps
-    kinds = np.select([steps.log, steps.angle], ["LOG", "ANGLE"], "LINEAR")
-    constants = np.column_stack([steps.fill, numbers.origin, steps.scale])
     # With a plain include guard, the second of two models with one prefix would be skipped without a word.
-    digest = hashlib.sha256(numbers.centers.tobytes() + constants.tobytes()).hexdigest()[:8].upper()
+    constants = ascii([numbers.steps.levels, *(step.constants for step in numbers.columns)])
+    digest = hashlib.sha256(numbers.centers.tobytes() + constants.encode()).hexdigest()[:8].upper()
     return templates.get_template("header.h.j2").render(
         version=__version__,
         p=prefix,
@@ -89,9 +87,8 @@ def _render(model: Model, numbers: Numbers, prefix: str, names: Sequence[str] | 
         model=model,
         numbers=numbers,
         names=names,
-        steps=model.preparation and list(zip(kinds, constants.tolist(), steps.columns, strict=True)),
-        has_log=steps.log.any(),
-        has_angle=steps.angle.any(),
+        steps=model.preparation and numbers.columns,
+        levels=numbers.steps.levels,
         degrees_per_radian=DEGREES_PER_RADIAN,
         trim_limit=_trim_limit(model, numbers),
         score_limit=OUTLIER_SCORE_LIMIT,

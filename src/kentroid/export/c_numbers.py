@@ -1,11 +1,15 @@
 """A model's numbers as the C header holds them: in which type, and measured from which origin."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from kentroid.export.c_columns import Step, steps_of
 from kentroid.model.preparation import Preparation
 from kentroid.model.record import Model
+from kentroid.model.spelling import Spelling
+from kentroid.model.transforms import Category, Log, Number, Tamed
 
 PRECISIONS = ("auto", "float", "double")
 COARSEST_ROUNDING = 0.05
@@ -23,6 +27,10 @@ class Numbers:
     shift: np.ndarray  # (d,) Python's features minus C's
     shifted: bool  # by more than a rounding
     centers: np.ndarray  # the model's measured centres, in C's features
+
+    @cached_property
+    def columns(self) -> list[Step]:
+        return steps_of(self.steps, self.origin)
 
 
 def choose_numbers(model: Model, precision: str) -> Numbers:
@@ -43,8 +51,9 @@ def choose_numbers(model: Model, precision: str) -> Numbers:
 
 def _numbers(model: Model, dtype: type[np.floating], why_double: str | None = None) -> Numbers:
     steps = model.preparation or _no_preparation(model.centers.shape[1])
-    origin = steps.offset.copy()
-    origin[steps.log] = np.exp(origin[steps.log])
+    origin, log = steps.offset, steps.is_of(Log)
+    movable = steps.is_of(Number) & ~steps.is_of(Tamed)
+    origin[log] = np.exp(origin[log])
     shift = np.zeros(steps.n_features)
     centers = model.measured_centers()
     if model.objective.unit_rows:  # directions do not survive a shift
@@ -57,12 +66,14 @@ def _numbers(model: Model, dtype: type[np.floating], why_double: str | None = No
         # the subtraction, so that float loses nothing that the raw row still had.
         raw = steps.restore(centers)
         nearest_zero = np.clip(0, raw.min(axis=0), raw.max(axis=0))
-        shifted = ~steps.angle & (nearest_zero != origin)
+        shifted = movable & (nearest_zero != origin)
         origin[shifted] = nearest_zero[shifted]
     origin = origin.astype(dtype)
     offset = origin.astype(np.float64)
-    offset[steps.log] = np.log(offset[steps.log])
-    shift[steps.first_feature] = np.where(steps.angle, 0, (offset - steps.offset) / steps.scale)
+    offset[log] = np.log(offset[log])
+    moves = np.where(movable, (offset - steps.offset) / steps.scale, 0)
+    for _, raw_columns, features in steps.parts:
+        shift[features] = moves[raw_columns[0]]
     return Numbers(dtype, why_double, steps, origin, shift, bool(shifted.any()), centers - shift)
 
 
@@ -71,19 +82,20 @@ def _for_centers(model: Model, of_clusters: np.ndarray) -> np.ndarray:
 
 
 def _no_preparation(width: int) -> Preparation:
-    zeros, no = np.zeros(width), np.zeros(width, dtype=bool)
-    return Preparation(("",) * width, zeros, zeros, np.ones(width), no, no)
+    return Preparation((Number("", 1.0, 0.0, 0.0, Spelling()),) * width)
 
 
 def _in_float_range(model: Model, numbers: Numbers) -> bool:
     steps, spreads = numbers.steps, model.radii
     # Lengths among the features get squared, and so have half the range of the other numbers.
     squared = np.append(spreads[spreads > 0], np.abs(numbers.centers).max() or 1.0)
-    divisors = np.append(steps.scale, numbers.origin[steps.log])
+    knees = [each.knee for each in steps.transforms if isinstance(each, Tamed)]
+    divisors = np.r_[steps.scale, numbers.origin[steps.is_of(Log)], knees]
+    constants = [value for step in numbers.columns for value in step.constants.values()]
     return bool(
         (np.abs(np.log(squared)) < np.log(_SQUARABLE)).all()
         and (np.abs(np.log(divisors)) < 2 * np.log(_SQUARABLE)).all()
-        and (np.abs([steps.fill, numbers.origin]) < _SQUARABLE**2).all()
+        and (np.abs(constants) < _SQUARABLE**2).all()
     )
 
 
@@ -91,8 +103,9 @@ def _too_coarse(model: Model, numbers: Numbers) -> bool:
     if model.prices is not None and np.spacing(np.float32(model.prices.max())) > model.radii.min() ** 2 / 1e3:
         return True  # rounding a price would move a border by a thousandth of a radius
     steps = numbers.steps
-    raw = np.abs(steps.restore(numbers.centers + numbers.shift))
-    rounding = np.spacing(raw.astype(np.float32)) / 2 / np.where(steps.log, raw, 1) / steps.scale
+    raw = steps.restore(numbers.centers + numbers.shift)
+    half_step = np.spacing(raw.astype(np.float32)) / 2 * ~steps.is_of(Category)  # a level's number is exact
+    rounding = steps.apply(raw - half_step) - steps.apply(raw)
     return not (
         np.linalg.norm(rounding, axis=1) <= COARSEST_ROUNDING * _for_centers(model, model.radii)
     ).all()

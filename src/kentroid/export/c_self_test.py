@@ -1,5 +1,6 @@
 """The rows of the C header's self-test, with the Python model's answers."""
 
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from kentroid.data.sources import as_data
 from kentroid.export.c_numbers import Numbers
 from kentroid.model.labelling import distance_table, measure_rows
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
+from kentroid.model.transforms import Log
 
 INVALID = -2
 _MOST_CLUSTERS = 8  # that the test makes rows for, four rows each
@@ -74,13 +76,14 @@ def _probes(model: Model, numbers: Numbers) -> np.ndarray:
     features = (numbers.centers + numbers.shift)[chosen, None] + directions
     with np.errstate(over="ignore", under="ignore"):
         rows = steps.restore(features.reshape(-1, steps.n_features)).astype(numbers.dtype)
-        ratios = rows[:, steps.log] / numbers.origin[steps.log]
+        ratios = rows[:, steps.is_of(Log)] / numbers.origin[steps.is_of(Log)]
     in_range = np.isfinite(ratios) & (ratios > np.finfo(numbers.dtype).smallest_normal)
     rows = rows[np.isfinite(rows).all(axis=1) & in_range.all(axis=1)]
     if model.preparation is not None and rows.shape[1] > 1:
         incomplete = np.arange(1, len(rows), 4)
-        rows[incomplete, np.arange(len(incomplete)) % rows.shape[1]] = np.nan
-    return rows
+        for row, part in zip(incomplete, cycle(steps.parts)):
+            rows[row, part.raw] = np.nan
+    return rows[~steps.is_empty(rows)]
 
 
 def _rounding_bounds(
@@ -89,7 +92,7 @@ def _rounding_bounds(
     """Generous bounds on the error of C's distances, from the size of each value that C rounds."""
     steps, d = numbers.steps, features.shape[1]
     rounded = np.abs(features - numbers.shift).sum(axis=1)
-    rounded += ((1 + np.abs(steps.offset)) / steps.scale)[steps.log].sum()
+    rounded += sum(step.rounded for step in numbers.columns)
     if model.objective.unit_rows:
         rounded += np.abs(steps.offset / steps.scale).sum()
         rounded /= np.abs(features).sum(axis=1)

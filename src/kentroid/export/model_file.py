@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,10 @@ from kentroid import __version__
 from kentroid.data.checks import LARGEST_VALUE
 from kentroid.export.archive import read_arrays
 from kentroid.export.atomic import replacing
-from kentroid.model.preparation import Preparation, Spelling
+from kentroid.model.preparation import Preparation
 from kentroid.model.record import Model, is_name
+from kentroid.model.spelling import Spelling
+from kentroid.model.transforms import TRANSFORMS, Transform
 from kentroid.objectives import OBJECTIVES
 from kentroid.support import Need
 
@@ -28,8 +30,6 @@ _ARRAYS = (
     *("centers", "sizes", "weights", "inertias", "trim_threshold", "medoid_indices", "prices"),
     *("subcluster_centers", "subcluster_labels", "cluster_ids"),
 )
-_COLUMN_FIELDS = ("kind", "name", "fill", "offset", "scale", "transform", "spelling")
-_TRANSFORMS = {"number": ("none", "log"), "angle": ("none",)}  # for each kind of column
 _SPELLING_FIELDS = {"unit": str, "decimal": str, "low": float, "high": float, "typical": float}
 _KINDS = {"KMeans": "centroid", "MiniBatchKMeans": "centroid", "KMedoids": "medoid"}
 
@@ -56,7 +56,7 @@ def save_model(
 ) -> None:
     """Write `model` to exactly `path`, whole or not at all.
 
-    `estimator` defaults to KMeans or KMedoids, and a preparation's columns are the `feature_names`.
+    `estimator` defaults to KMeans or KMedoids, and a preparation has its own `feature_names`.
     Parameters that are not data, such as a function, are left out.
     """
     arrays = {name: array for name in _ARRAYS if (array := getattr(model, name)) is not None}
@@ -71,12 +71,13 @@ def save_model(
         elif (array := np.asarray(value)).dtype.kind in "iuf":
             arrays[f"parameter.{name}"] = array
 
+    names = (model.preparation.order or None) if model.preparation else feature_names
     description = {
         "format": FORMAT,
         "written_by": __version__,
         "estimator": estimator,
         "parameters": scalars,
-        "feature_names": None if feature_names is None or model.preparation else list(feature_names),
+        "feature_names": None if names is None else list(names),
         "columns": model.preparation and _column_records(model.preparation),
         "kind": model.kind,
         "metric": model.metric,
@@ -92,15 +93,17 @@ def save_model(
 
 
 def _column_records(preparation: Preparation) -> list[dict[str, Any]]:
+    def plain(value: Any) -> Any:
+        return (
+            {name: getattr(value, name) for name in _SPELLING_FIELDS}
+            if isinstance(value, Spelling)
+            else value
+        )
+
     return [
-        {
-            "kind": "angle" if preparation.angle[j] else "number",
-            "name": name,
-            "transform": "log" if preparation.log[j] else "none",
-            **{part: float(getattr(preparation, part)[j]) for part in ("fill", "offset", "scale")},
-            "spelling": asdict(preparation.spellings[j]) if preparation.spellings else {},
-        }
-        for j, name in enumerate(preparation.columns)
+        {"kind": each.kind, "transform": each.curve}
+        | {name: plain(value) for name, value in vars(each).items()}
+        for each in preparation.transforms
     ]
 
 
@@ -141,8 +144,10 @@ def _assemble(arrays: dict[str, np.ndarray]) -> SavedModel:
     _require(prices is None or is_plain, "only untrimmed means can have prices")
 
     records = _field(description, "columns", list, optional=True)
-    preparation = None if records is None else _preparation(records)
-    names = preparation.columns if preparation else _feature_names(description)
+    names, preparation = _feature_names(description), None
+    if records is not None:
+        preparation = Preparation(tuple(map(_transform, records)), names or ())
+        names = preparation.sources
     width = preparation.n_features if preparation else d if names is None else len(names)
     _require(width == d, f"its columns give {width} features, but its centers have {d}")
 
@@ -215,35 +220,39 @@ def _migrate_format_1(description: dict[str, Any], arrays: dict[str, np.ndarray]
         names = _feature_names(description) or ()
         parts = {"fill": "f8", "offset": "f8", "scale": "f8", "log": "?", "angle": "?"}
         steps: list[Any] = [_array(arrays, f"preparation.{x}", parts[x], (len(names),)) for x in parts]
-        description["columns"] = _column_records(Preparation(names, *steps))
+        description |= {
+            "columns": _column_records(Preparation.from_arrays(names, *steps)),
+            "feature_names": None,
+        }
         for part in parts:
             del arrays[f"preparation.{part}"]
     del description["prepared"]
 
 
 def _feature_names(description: dict[str, Any]) -> tuple[str, ...] | None:
-    if description.get("feature_names") is None:
-        return None
-    names = tuple(_field(description, "feature_names", list))
-    _require(all(isinstance(name, str) for name in names), "its feature_names are not all text")
-    return names
+    return None if description.get("feature_names") is None else _texts(description, "feature_names")
 
 
-def _preparation(records: list[Any]) -> Preparation:
-    _require(all(isinstance(record, dict) for record in records), "its columns are damaged")
-    for record in records:
-        _refuse_unknown("column kind", [kind := _field(record, "kind", str)], _TRANSFORMS)
-        _refuse_unknown("column transform", [_field(record, "transform", str)], _TRANSFORMS[kind])
-        _refuse_unknown("column field", record, _COLUMN_FIELDS)
-    fill, offset, scale = (
-        np.array([_field(record, part, float) for record in records]) for part in ("fill", "offset", "scale")
-    )
-    log = np.array([record["transform"] == "log" for record in records], bool)
-    angle = np.array([record["kind"] == "angle" for record in records], bool)
-    _require((fill[log] > 0).all(), "a log column's fill is not above 0")
-    names = tuple(_field(record, "name", str) for record in records)
-    spellings = tuple(_spelling(_field(record, "spelling", dict)) for record in records)
-    return Preparation(names, fill, offset, scale, log, angle, spellings)
+def _texts(record: dict[str, Any], name: str) -> tuple[str, ...]:
+    texts = tuple(_field(record, name, list))
+    _require(all(isinstance(text, str) for text in texts), f"its {name} are not all text")
+    return texts
+
+
+def _transform(record: Any) -> Transform:
+    _require(isinstance(record, dict), "its columns are damaged")
+    _refuse_unknown("column kind", [kind := _field(record, "kind", str)], [each.kind for each in TRANSFORMS])
+    by_curve = {each.curve: each for each in TRANSFORMS if each.kind == kind}
+    _refuse_unknown("column transform", [curve := _field(record, "transform", str)], by_curve)
+    types = {field.name: field.type for field in fields(by_curve[curve])}
+    _refuse_unknown("column field", record, ("kind", "transform", *types))
+
+    def read(name: str, kind: Any) -> Any:
+        if kind is Spelling:
+            return _spelling(_field(record, name, dict))
+        return _texts(record, name) if kind == tuple[str, ...] else _field(record, name, kind)
+
+    return by_curve[curve](**{name: read(name, kind) for name, kind in types.items()})
 
 
 def _spelling(record: dict[str, Any]) -> Spelling:

@@ -7,6 +7,13 @@ from kentroid.data.local import LocalData
 from kentroid.data.matrix import distance_dtype
 from kentroid.data.priced import cheapest, few_cheapest
 from kentroid.model.record import Model
+from kentroid.support import Need
+
+
+def takes_sparse(model: Model, n_rows: int) -> bool:
+    """Whether to prepare so many raw rows as a sparse matrix."""
+    can = model.kind == "centroid" and Need.DENSE not in model.objective.needs
+    return can and model.preparation is not None and model.preparation.is_sparse_for(n_rows)
 
 
 def label_rows(model: Model, rows: LocalData) -> np.ndarray:

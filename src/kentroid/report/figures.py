@@ -14,6 +14,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from kentroid.model.transforms import Log
 from kentroid.report.findings import Findings
 from kentroid.report.plots import MAX_POINTS, plot_choice, plot_clusters, plot_silhouettes
 from kentroid.report.style import INK, MUTED
@@ -39,12 +40,16 @@ def map_figure(findings: Findings, wide: bool) -> Markup:
     if len(points) > 2 * MAX_POINTS:  # thousands of clusters, with a few rows each
         stride = len(points) // MAX_POINTS
         points, labels = points[::stride], labels[::stride]
-    true_axes = len(findings.columns) <= 2
+    true_axes = len(findings.columns) <= 2 and not (preparation and preparation.levels)
     centers, names, log = model.centers, None, np.zeros(2, dtype=bool)
     if true_axes:
         names = findings.columns
         if preparation is not None:
-            points, centers, log = preparation.restore(points), preparation.restore(centers), preparation.log
+            points, centers, log = (
+                preparation.restore(points),
+                preparation.restore(centers),
+                preparation.is_of(Log),
+            )
         if model.objective.unit_rows:  # its centres are directions, with no place among the rows
             centers = findings.profile.means
     elif model.objective.unit_rows:

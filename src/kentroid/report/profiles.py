@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from kentroid.metrics.strata import members_by_cluster
+from kentroid.model.transforms import Angle, Category, Place
 from kentroid.report.numbers import figure, percent
 from kentroid.report.style import shorten
 
@@ -85,9 +86,17 @@ def profile_clusters(
     constant = np.ptp(points[kept], axis=0) == 0
     gaps[:, constant] = 0
     if preparation is not None:
-        first, angle = preparation.first_feature, preparation.angle
-        variances = np.add.reduceat(variances, first)
-        gaps = np.where(angle, np.sqrt(np.add.reduceat(np.square(gaps), first, axis=1)), gaps[:, first])
+        angle = preparation.is_of(Angle, Category, Place)
+        by_feature, spread = gaps, variances
+        gaps, variances = np.empty((len(means), len(names))), np.empty(len(names))
+        for _, raw, features in preparation.parts:
+            is_joint = angle[raw[0]]
+            gaps[:, raw] = (
+                np.linalg.norm(by_feature[:, features], axis=1)[:, None]
+                if is_joint
+                else by_feature[:, features]
+            )
+            variances[raw] = spread[features].sum() if is_joint else spread[features]
         means, overall = preparation.restore(means), preparation.restore(overall[None])[0]
     deviations = np.divide(gaps, np.sqrt(variances), out=np.zeros_like(gaps), where=variances > 0)
     return Profile(tuple(names), means, overall, deviations, angle)

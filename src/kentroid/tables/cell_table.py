@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from kentroid.tables.database import Database, literal
-from kentroid.tables.spelling import MISSING_WORDS, SPACES
+from kentroid.tables.spelling import GAP_WORDS, SPACES
 from kentroid.tables.table import Table
 
 _NUMBER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "FLOAT", "DOUBLE", "DECIMAL")
@@ -22,6 +23,8 @@ class CellTable(Table):
     index: frozenset[str] = frozenset()  # columns that hold a data frame's index
     native: frozenset[int] = frozenset()  # columns in which a workbook stores fractions as numbers
     after_blank: tuple[int, ...] = ()  # those of the last few hundred rows that follow a blank line, in order
+    # Parquet's lists of numbers, as Arrow arrays. DuckDB takes seconds over embeddings, so `cells` has NULL.
+    lists: dict[str, Any] = field(default_factory=dict, repr=False)
     plain: set[int] = field(default_factory=set)  # columns known to hold nothing but plain numbers
 
     def type_of(self, j: int) -> str:
@@ -49,20 +52,42 @@ class CellTable(Table):
         return [by_row[row] for row in wanted]
 
     def categories(self, name: str) -> tuple[np.ndarray, tuple[str, ...]]:
-        cell = trimmed(f"c{self.positions[name]}::VARCHAR")
-        # "None" and "nil" are gaps among numbers, but ordinary answers in a column of text.
-        gaps = [word for word in MISSING_WORDS if word not in ("none", "nil")]
+        typed = f"c{self.positions[name]}::VARCHAR"
+        # Each different cell is trimmed once, however many rows have it.
         self.database.rows(
+            f"CREATE OR REPLACE TEMP TABLE spellings AS SELECT *, {trimmed('typed')} AS cell FROM "
+            f"(SELECT {typed} AS typed, count(*) AS n, min(rowid) AS place FROM cells GROUP BY typed);"
             "CREATE OR REPLACE TEMP TABLE kinds AS SELECT cell, "
-            "(row_number() OVER (ORDER BY count(*) DESC, min(place)) - 1)::INTEGER AS code "
-            f"FROM (SELECT {cell} AS cell, rowid AS place FROM cells) WHERE NOT {is_among('cell', gaps)} "
-            "GROUP BY cell"
+            "(row_number() OVER (ORDER BY sum(n) DESC, min(place)) - 1)::INTEGER AS code "
+            f"FROM spellings WHERE NOT {is_among('cell', GAP_WORDS)} GROUP BY cell"
         )
         (texts,) = self.database.arrays("SELECT cell FROM kinds ORDER BY code")
-        rows, found = self.database.arrays(f"SELECT cells.rowid, code FROM cells JOIN kinds ON {cell} = cell")
+        rows, found = self.database.arrays(
+            "SELECT cells.rowid, code FROM cells "
+            f"JOIN (SELECT typed, code FROM spellings JOIN kinds USING (cell)) ON {typed} = typed"
+        )
         codes = np.full(self.n_rows, -1, dtype=np.int32)
         codes[rows] = found
         return codes, tuple(texts)
+
+    def load_lists(self) -> None:
+        """Put the `lists` into `cells`, so that they can be written as text."""
+        if self.lists:
+            import pyarrow as pa
+
+            self.database.register(
+                "lists", pa.table({f"l{self.positions[n]}": x for n, x in self.lists.items()})
+            )
+            fields = ", ".join(
+                f"l{j} AS c{j}" if name in self.lists else f"c{j}" for j, name in enumerate(self.names)
+            )
+            self.database.rows(
+                f"CREATE OR REPLACE TABLE cells AS FROM cells POSITIONAL JOIN lists SELECT {fields}"
+            )
+
+    def count_texts(self, name: str) -> int:
+        """How many different cells a column has."""
+        return self.database.rows(f"SELECT count(DISTINCT c{self.positions[name]}) FROM cells")[0][0]
 
 
 def trimmed(cell: str) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kentroid.model.preparation import Spelling
+from kentroid.model.spelling import Spelling
 from kentroid.tables.table import Table
 from kentroid.tables.wording import quoted
 
@@ -23,9 +23,11 @@ class Column:
     name: str
     head: tuple[str, ...]  # its first cells as typed
     trained: Spelling | None  # how the model's data wrote it; None in a fit
-    values: np.ndarray = field(init=False)  # (n_rows,) float64; NaN for a cell that is missing or no number
+    # (n_rows,) float64, with NaN for a cell that is missing or no number; (n_rows, length) for vectors
+    values: np.ndarray = field(init=False)
     strays: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int64))  # rows that hold text
-    kind: str = "number"  # | "text" | "date"
+    kind: str = "number"  # | "text" | "date" | "category" | "vector"
+    levels: tuple[str, ...] = ()  # of categories, whose `values` are these levels' numbers
     unit: str = ""
     decimal: str | None = None
     warnings: list[str] = field(default_factory=list)
@@ -35,6 +37,16 @@ class Column:
         """The first of `rows`, for a message: '5 kg' in row 3."""
         row = int(rows.min()) if len(rows) else 0
         return f"{quoted(table.cells([row], [self.name])[0][0])} in row {row + 1}"
+
+    @property
+    def spelling(self) -> Spelling:
+        if self.kind == "number":
+            return Spelling.of(self.values, self.unit, self.decimal)
+        return Spelling(levels=self.levels) if self.levels else Spelling(length=self.values.shape[1])
+
+    @property
+    def gaps(self) -> np.ndarray:
+        return np.isnan(self.values if self.values.ndim == 1 else self.values[:, 0])
 
     def ends(self) -> np.ndarray:
         """The smallest and largest finite value of the training data, or NaN."""

@@ -1,45 +1,36 @@
 """Decide which columns count towards the distance."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from kentroid.model.preparation import Spelling
-from kentroid.tables import roles
+from kentroid.model.spelling import Spelling
+from kentroid.model.transforms.place import find_coordinates
+from kentroid.tables import categories as category_columns
+from kentroid.tables import roles, vectors
 from kentroid.tables.arrays import ArrayTable
 from kentroid.tables.cell_table import CellTable
 from kentroid.tables.column import Column
-from kentroid.tables.footnotes import footnote_rows
+from kentroid.tables.features import (
+    Features,
+    LeftOut,
+    assemble,
+    drop_summary_rows,
+    from_array,
+    not_numbers,
+    refuse_guesses,
+)
+from kentroid.tables.levels import FLAG_LEVELS, NotCategoriesError
 from kentroid.tables.numbers import read_columns
-from kentroid.tables.table import Table, default_name
-from kentroid.tables.totals import summary_rows
+from kentroid.tables.table import Table, are_unnamed, default_name
+from kentroid.tables.vector_cells import longest
 from kentroid.tables.wording import counted, listed, quoted
 
-_MAX_WARNINGS = 20  # columns with a warning of their own about stray text
-_BLOCK_CELLS = 1 << 20  # checked at a time, so that a mapped array needs no mask of its own size
 _TEXTS_PER_NUMBER = 4  # a column of text with a larger share of numbers is worth a warning
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    name: str
-    kind: str  # "text" | "date" | "constant" | "empty" | "id" | "result" | "truth" | "ignored" | "unnamed"
-    reason: str  # a phrase for the user, such as "an ID: it numbers the rows"
-
-
-@dataclass(frozen=True, eq=False)
-class Features:
-    """The numbers to cluster. A row with no value at all is not among them, and gets no cluster."""
-
-    columns: tuple[str, ...]
-    values: np.ndarray  # (m, c) raw units, NaN where missing; an array file's own (mapped) array if possible
-    usable: np.ndarray  # (n_rows,) bool: the m rows of the table that `values` holds
-    missing: np.ndarray  # (n_rows,) int32: how many of `columns` each row lacks
-    left_out: tuple[LeftOut, ...] = ()
-    warnings: tuple[str, ...] = ()  # stray text, filled cells and rows with no values, a sentence each
-    spellings: tuple[Spelling, ...] = ()  # of `columns`; none for an array
+_COLUMNS_PER_CATEGORY = 3  # categories count by themselves if they are over a third of the usable columns
+_MOST_NUMBERS_OF_PLACES = 4  # coordinates are what a table is about if they are half of its numbers
 
 
 def choose_columns(
@@ -49,14 +40,23 @@ def choose_columns(
     ignore: Sequence[str] = (),
     truth: str | None = None,
     keep: Sequence[str] = (),
+    weighted: Sequence[str] = (),
+    categories: str | Sequence[str] = "auto",
+    coordinates: Sequence[str] | None = None,
     read_as: Iterable[tuple[str, str]] = (),
     extents: Mapping[str, roles.Extent] | None = None,
 ) -> Features:
     """The `columns` asked for, or else the measurements and `keep` (those that --log and the like name).
 
-    `read_as` pairs columns with the unit of their bare numbers. If the table is a sample, `extents`
-    describe all rows, and decide which columns are constant or number the rows.
+    The `weighted` columns are kept too, and unlike `keep` they may be found to be coordinates.
+    `categories` is "auto", "all", "none" or the columns to take as such. `coordinates` are found by their
+    names if None. `read_as` pairs columns with the unit of their bare numbers. If the table is a sample,
+    `extents` describe all rows, and decide which columns are constant or number the rows.
     """
+    named = [] if isinstance(categories, str) else [table.find(name) for name in categories]
+    pair = None if coordinates is None else [table.find(name) for name in coordinates]
+    if columns:
+        columns = [*columns, *named, *(pair or ())]
     stated = {table.find(name): unit for name, unit in read_as}
     asked = dict.fromkeys(map(table.find, columns or ()))
     left = {name: LeftOut(name, "ignored", "named by --ignore") for name in map(table.find, ignore)}
@@ -70,103 +70,144 @@ def choose_columns(
     if not names:
         raise ValueError(f"No column of {table.source} is left after --columns, --ignore and --truth.")
     if isinstance(table, ArrayTable):
-        features = _from_array(table, names)
+        if named:
+            raise ValueError(f"--categories needs a table, and {table.source} is an array of numbers.")
+        features = replace(from_array(table, names), coordinates=tuple(pair or ()))
     else:
-        required = {*asked, *map(table.find, keep), *stated}
-        found = read_columns(table := cast(CellTable, table), names, read_as=stated)
-        features = _measurements(table, found, required, extents or {}, left)
+        required = {*asked, *map(table.find, keep), *weighted, *stated, *named, *(pair or ())}
+        choice = _Choice(cast(CellTable, table), required, left)
+        found = choice.vectors(names)
+        others = [name for name in names if name not in {*left, *named, *(each.name for each in found)}]
+        found += choice.numbers(others, stated, extents or {})
+        if pair is None:
+            pair = [*find_coordinates({each.name: each.values for each in found if each.kind == "number"})]
+            pair = [] if set(pair) & set(map(table.find, keep)) else pair
+            are_places = bool(pair) and len(found) <= _MOST_NUMBERS_OF_PLACES
+        else:
+            are_places = bool(pair)
+        if are_places:
+            choice.leave_others(
+                [each.name for each in found if each.name not in pair], "not clustered beside the coordinates"
+            )
+        found = [column for column in found if column.name not in left]
+        rule = categories if isinstance(categories, str) else "none"
+        found += choice.categories([name for name in named if name not in left], rule, len(found), are_places)
+        order = {name: j for j, name in enumerate(names)}
+        features = choice.features(sorted(found, key=lambda column: order[column.name]), pair, extents or {})
     return replace(features, left_out=tuple(left[name] for name in table.names if name in left))
 
 
-def select_columns(
-    table: Table,
-    columns: Sequence[str],
-    spellings: Sequence[Spelling] = (),
-    read_as: Iterable[tuple[str, str]] = (),
-) -> Features:
-    """A model's `columns` from a new table: by name in any order, or by position if either has no names."""
-    if len(columns) == len(table.names) and (_are_unnamed(columns) or _are_unnamed(table.names)):
-        names = list(table.names)
-    elif _are_unnamed(columns) and (table.format == "array" or not table.positions.keys() >= set(columns)):
-        raise ValueError(
-            f"The model takes {counted(len(columns), 'column')} by position, "
-            f"but {table.source} has {len(table.names):,}."
-        )
-    else:
-        names = [table.find_named(name) for name in columns]
-        if len(set(names)) < len(names):
-            raise ValueError(f"{table.source} needs a column for each of {listed(columns)}.")
-    if isinstance(table, ArrayTable):
-        return replace(_from_array(table, names), columns=tuple(columns))
-    stated = {table.find(name): unit for name, unit in read_as}
-    found = read_columns(
-        table := cast(CellTable, table), names, spellings or [Spelling()] * len(names), stated
-    )
-    warnings = _drop_summary_rows(table, found)
-    if _are_unnamed(table.names) and not _are_unnamed(columns):
-        warnings.append(f"{table.source} has no column names, so its columns are taken as {listed(columns)}.")
-    for column in found:
-        if column.kind != "number" and np.isnan(column.values).all() and len(column.strays) != 1:
-            _refuse_guesses(table, column, np.ones(table.n_rows, bool))
-            raise _not_numbers(table, column)
-    return replace(_assemble(table, found, warnings), columns=tuple(columns))
+class _Choice:
+    """The steps of `choose_columns`. Each returns the columns that it takes, and adds the rest to `left`."""
 
+    def __init__(self, table: CellTable, required: Collection[str], left: dict[str, LeftOut]) -> None:
+        self.table, self.required, self.left = table, required, left
+        self.texts: list[Column] = []
+        self.warnings: list[str] = []
+        self.profiled: tuple[str, ...] = ()
+        self.summaries = np.empty(0, np.intp)
 
-def _are_unnamed(names: Sequence[str]) -> bool:
-    return all(name == default_name(j) for j, name in enumerate(names))
+    def leave_others(self, names: Iterable[str], reason: str) -> None:
+        others = (name for name in names if name not in self.required)
+        self.left |= {name: LeftOut(name, "unnamed", f"{reason} (--columns)") for name in others}
 
-
-def _from_array(table: ArrayTable, names: Sequence[str]) -> Features:
-    values = table.array
-    if tuple(names) != table.names:
-        values = values.take([table.positions[name] for name in names], axis=1)
-    step = max(1, _BLOCK_CELLS // len(names))
-    for start in range(0, len(values) if values.dtype.kind == "f" else 0, step):
-        if not (finite := np.isfinite(values[start : start + step])).all():
-            i, j = np.argwhere(~finite)[0] + (start, 0)
-            raise ValueError(
-                f"{table.source} holds {str(values[i, j]).replace('nan', 'NaN')} in row {i + 1}, {names[j]} "
-                "(counting from 1). An array must hold finite numbers only."
+    def vectors(self, names: Sequence[str]) -> list[Column]:
+        """Where a table has a column of vectors, that is what is clustered."""
+        lengths = vectors.find_vectors(self.table, names)
+        chosen = [name for name in lengths if name in self.required] or longest(lengths)
+        if chosen:
+            self.leave_others(
+                [name for name in names if name not in chosen], "not clustered beside the vectors"
             )
-    return Features(tuple(names), values, np.ones(table.n_rows, bool), np.zeros(table.n_rows, np.int32))
+        return [vectors.read_vectors(self.table, name, lengths[name]) for name in chosen]
 
+    def numbers(
+        self, names: Sequence[str], stated: Mapping[str, str], extents: Mapping[str, roles.Extent]
+    ) -> list[Column]:
+        table, found = self.table, read_columns(self.table, names, read_as=stated)
+        results = roles.earlier_results(table.names)
+        numeric = [column for column in found if column.kind == "number" and column.name not in results]
+        self.summaries, self.warnings = drop_summary_rows(table, numeric)
+        has_values = np.zeros(table.n_rows, bool)
+        for column in found:
+            has_values |= np.isfinite(column.values)
+        n_filled, chosen = int(has_values.sum()), []
+        for column in found:
+            name, n_numbers = column.name, int(np.isfinite(column.values).sum())
+            if name in self.required and n_numbers:
+                column.kind = "number"
+                chosen.append(column)
+            elif name in self.required and column.kind != "text":
+                raise not_numbers(table, column)
+            elif verdict := _reason_to_leave(table, column, extents.get(name), n_filled, results):
+                self.left[name] = LeftOut(name, *verdict)
+                self.texts += [column] if column.kind == "text" else []
+            else:
+                chosen.append(column)
+        return chosen
 
-def _measurements(
-    table: CellTable,
-    found: Sequence[Column],
-    required: Collection[str],
-    extents: Mapping[str, roles.Extent],
-    left: dict[str, LeftOut],
-) -> Features:
-    """The `required` columns and the other measurements among `found`; the rest are added to `left`."""
-    results = roles.earlier_results(table.names)
-    numeric = [column for column in found if column.kind == "number"]
-    warnings = _drop_summary_rows(table, [column for column in numeric if column.name not in results])
-    has_values = np.zeros(table.n_rows, bool)
-    for column in found:
-        has_values |= np.isfinite(column.values)
-    n_filled = int(has_values.sum())
-    for column in found:
-        n_numbers = int(np.isfinite(column.values).sum())
-        if column.name in required:
-            if not n_numbers:
-                raise _not_numbers(table, column)
-        elif verdict := _reason_to_leave(table, column, extents.get(column.name), n_filled, results):
-            left[column.name] = LeftOut(column.name, *verdict)
-            if column.kind == "text" and _TEXTS_PER_NUMBER * n_numbers >= len(column.strays) > 0:
-                warnings.append(
+    def categories(self, named: Sequence[str], rule: str, n_numbers: int, are_places: bool) -> list[Column]:
+        """The `named` columns, and those columns of text that the rule takes or the user asked for."""
+        table, found, reasons = self.table, {}, {}
+        could_count = rule == "all" or (
+            rule == "auto" and not are_places and _is_substantial(len(self.texts), n_numbers)
+        )
+        asked = [column.name for column in self.texts if column.name in self.required]
+        unasked = [column.name for column in self.texts if column.name not in {*asked, *table.index}]
+        for name in (*named, *asked, *(unasked if could_count else ())):
+            try:
+                found[name] = category_columns.read_new(table, name, name in named, self.summaries)
+            except NotCategoriesError as error:
+                reasons[name] = str(error)
+        for name in (name for name in reasons if name in self.required):
+            advice = "" if name in named else " To take its values as categories, name it in --categories."
+            raise ValueError(
+                f"Column {quoted(name)} of {table.source} holds no numbers, and cannot be clustered on: "
+                f"it is {reasons[name]}.{advice}"
+                if advice
+                else f"Column {quoted(name)} of {table.source} cannot be categories: it is {reasons[name]}."
+            )
+        if rule == "all" or (could_count and _is_substantial(len(found), n_numbers)):
+            self.left |= {name: LeftOut(name, "text", reason) for name, reason in reasons.items()}
+        else:
+            others = [name for name in unasked if name in found or not could_count]
+            self.profiled = tuple(others) if rule == "auto" else ()
+            found = {name: column for name, column in found.items() if name in self.required}
+        for name in found:
+            self.left.pop(name, None)
+        return list(found.values())
+
+    def features(
+        self, chosen: Sequence[Column], coordinates: Sequence[str], extents: Mapping[str, roles.Extent]
+    ) -> Features:
+        table = self.table
+        if not chosen:
+            left = [self.left[name] for name in table.names if name in self.left][:8]
+            reasons = "; ".join(f"{quoted(column.name)} is {column.reason}" for column in left)
+            hint = " If it was misread, see --delimiter, --decimal and --skip." * (table.format == "text")
+            raise ValueError(
+                f"{table.source} has no column of measurements to cluster: {reasons}. "
+                f"Name columns of numbers with --columns.{hint}"
+            )
+        for column in self.texts:
+            n_numbers = int(np.isfinite(column.values).sum())
+            if column.name in self.left and _TEXTS_PER_NUMBER * n_numbers >= len(column.strays) > 0:
+                self.warnings.append(
                     f"Column {quoted(column.name)} is left out: it mixes {counted(n_numbers, 'number')} with "
                     f"text such as {column.cell(table, column.strays)}. To use them, name it in --columns."
                 )
-    chosen = [column for column in found if column.name not in left]
-    if not chosen:
-        reasons = "; ".join(f"{quoted(column.name)} is {left[column.name].reason}" for column in found[:8])
-        hint = " If it was misread, see --delimiter, --decimal and --skip." if table.format == "text" else ""
-        raise ValueError(
-            f"{table.source} has no column of measurements to cluster: {reasons}. "
-            f"Name columns of numbers with --columns.{hint}"
+        features = assemble(table, chosen, self.warnings, coordinates)
+        spellings = (
+            replace(each, low=float(extent.low), high=float(extent.high))
+            if (extent := extents.get(name)) and each.low is not None
+            else each
+            for name, each in zip(features.sources, features.spellings, strict=True)
         )
-    return _assemble(table, chosen, warnings)
+        return replace(features, spellings=tuple(spellings), profiled=self.profiled)
+
+
+def _is_substantial(n_categories: int, n_numbers: int) -> bool:
+    return _COLUMNS_PER_CATEGORY * n_categories > n_categories + n_numbers
 
 
 def _reason_to_leave(
@@ -189,85 +230,58 @@ def _reason_to_leave(
     if roles.holds_dates(column, values):
         return "date", "a date or time"
     j = table.positions[column.name]
-    unnamed = column.name == default_name(j) and not _are_unnamed(table.names)
+    unnamed = column.name == default_name(j) and not are_unnamed(table.names)
     reason = len(table.names) > 1 and roles.id_reason(column, values, extent, first=j == 0, unnamed=unnamed)
     return ("id", reason) if reason else None
 
 
-def _drop_summary_rows(table: CellTable, columns: Sequence[Column]) -> list[str]:
-    """Take the numbers out of totals and footnotes. Returns warnings."""
-    totals = _drop_rows(columns, summary_rows(table, columns))
-    if len(notes := _drop_rows(columns, footnote_rows(table, columns))):  # they may have hidden a total
-        totals = np.union1d(totals, _drop_rows(columns, summary_rows(table, columns)))
-    return [
-        f"Found {counted(len(rows), 'row')} of {what}, first row {rows[0] + 1}; such numbers are not used."
-        for rows, what in (
-            (totals, "totals or statistics of the other rows"),
-            (notes, "notes below the table"),
+def select_columns(
+    table: Table,
+    columns: Sequence[str],
+    spellings: Sequence[Spelling] = (),
+    read_as: Iterable[tuple[str, str]] = (),
+    coordinates: Sequence[str] = (),
+) -> Features:
+    """A model's `columns` from a new table: by name in any order, or by position if either has no names."""
+    spellings = spellings or [Spelling()] * len(columns)
+    if isinstance(table, ArrayTable) and [each.length for each in spellings] == [len(table.names)]:
+        return from_array(table, table.names)  # each row is one vector
+    if len(columns) == len(table.names) and (are_unnamed(columns) or are_unnamed(table.names)):
+        names = list(table.names)
+    elif are_unnamed(columns) and (table.format == "array" or not table.positions.keys() >= set(columns)):
+        raise ValueError(
+            f"The model takes {counted(len(columns), 'column')} by position, "
+            f"but {table.source} has {len(table.names):,}."
         )
-        if len(rows)
-    ]
-
-
-def _drop_rows(columns: Sequence[Column], rows: np.ndarray) -> np.ndarray:
-    for column in columns if len(rows) else ():
-        column.values[rows], column.strays = np.nan, np.setdiff1d(column.strays, rows)
-    return rows
-
-
-def _refuse_guesses(table: Table, column: Column, is_used: np.ndarray) -> None:
-    for rows, problem, advice in column.doubts:
-        if len(rows := rows[is_used[rows]]):
-            raise ValueError(
-                f"In column {quoted(column.name)} of {table.source}, {column.cell(table, rows)} {problem}. "
-                + advice
-            )
-
-
-def _assemble(table: Table, columns: Sequence[Column], warnings: list[str]) -> Features:
-    missing = np.zeros(table.n_rows, np.int32)
-    for column in columns:
-        if len(rows := column.fill_infinite()):
-            column.warnings.append(
-                f"Column {quoted(column.name)} has {counted(len(rows), 'cell')} off the scale, given the "
-                f"value at that end of the data: first {column.cell(table, rows)}."
-            )
-        missing += np.isnan(column.values)
-    usable = missing < len(columns)
-    for column in columns:
-        _refuse_guesses(table, column, usable if usable.any() else ~usable)
-    if not usable.any():
-        raise ValueError(f"No row of {table.source} has a number in {listed([c.name for c in columns])}.")
-    spellings = tuple(Spelling.of(column.values, column.unit, column.decimal) for column in columns)
-    values = np.empty((int(usable.sum()), len(columns)), order="F")
-    for j, column in enumerate(columns):
-        values[:, j] = column.values if len(values) == table.n_rows else column.values[usable]
-        column.values = np.empty(0)
-
-    warnings = [*warnings, *dict.fromkeys(text for column in columns for text in column.warnings)]
-    dirty = [column for column in columns if len(column.strays)]
-    warnings += [
-        f"Column {quoted(column.name)} has {counted(len(column.strays), 'cell')} with no usable number, "
-        f"treated as missing: first {column.cell(table, column.strays)}."
-        for column in dirty[:_MAX_WARNINGS]
-    ]
-    if rest := dirty[_MAX_WARNINGS:]:
-        warnings.append(f"Text is also treated as missing in {listed([column.name for column in rest])}.")
-    if len(gappy := np.flatnonzero(usable & (missing > 0))):
-        warnings.append(
-            f"Filled {counted(int(missing[gappy].sum()), 'missing cell')} in {counted(len(gappy), 'row')} "
-            f"with the column's median, first in row {gappy[0] + 1}."
-        )
-    if len(empty := np.flatnonzero(~usable)):
-        warnings.append(
-            f"No cluster for {counted(len(empty), 'row')} with no values, first row {empty[0] + 1}."
-        )
-    names = tuple(column.name for column in columns)
-    return Features(names, values, usable, missing, (), tuple(warnings), spellings)
-
-
-def _not_numbers(table: Table, column: Column) -> ValueError:
-    return ValueError(
-        f"Column {quoted(column.name)} of {table.source} holds no numbers, so it cannot be clustered on: "
-        f"it has {column.cell(table, column.strays)}."
-    )
+    else:
+        names = [table.find_named(name) for name in columns]
+        if len(set(names)) < len(names):
+            raise ValueError(f"{table.source} needs a column for each of {listed(columns)}.")
+    trained = dict(zip(names, spellings, strict=True))
+    numeric = [name for name, spelling in trained.items() if not (spelling.levels or spelling.length)]
+    if isinstance(table, ArrayTable):
+        if len(numeric) < len(names):
+            raise ValueError(f"The model takes categories or vectors, and {table.source} holds only numbers.")
+        return replace(from_array(table, names), sources=tuple(columns))
+    table, stated = cast(CellTable, table), {table.find(name): unit for name, unit in read_as}
+    numbers = read_columns(table, numeric, [trained[name] for name in numeric], stated)
+    summaries, warnings = drop_summary_rows(table, numbers)
+    if are_unnamed(table.names) and not are_unnamed(columns):
+        warnings.append(f"{table.source} has no column names, so its columns are taken as {listed(columns)}.")
+    found = {column.name: column for column in numbers}
+    for name, spelling in trained.items():
+        if spelling.length:
+            found[name] = vectors.read_vectors(table, name, spelling.length)
+        elif spelling.levels:
+            found[name] = category_columns.read_known(table, name, spelling.levels, summaries)
+        elif (column := found[name]).kind != "number" and column.gaps.all():
+            if (spelling.low, spelling.high) == (0, 1):  # a flag may be written as yes and no
+                answers = category_columns.read_known(table, name, FLAG_LEVELS, summaries).values
+                if not (answers < 0).any():
+                    column.values, column.strays, column.kind = answers, column.strays[:0], "number"
+            if column.kind != "number" and len(column.strays) != 1:
+                refuse_guesses(table, column, np.ones(table.n_rows, bool))
+                raise not_numbers(table, column)
+    pair = [names[list(columns).index(name)] for name in coordinates]
+    features = assemble(table, [found[name] for name in names], warnings, pair)
+    return replace(features, sources=tuple(columns), coordinates=tuple(coordinates))

@@ -58,7 +58,7 @@ class Database:
             self.rows(f"COPY ({sql}) TO {literal(detour := os.path.join(folder, 'output'))} ({options})")
             shutil.copyfile(detour, path)
 
-    def register(self, name: str, arrays: dict[str, np.ndarray]) -> None:
+    def register(self, name: str, arrays: dict[str, np.ndarray] | pa.Table) -> None:
         """Let queries read `arrays` as a table, in which NaN is NULL."""
         self._connection.register(name, arrays)
 

@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from kentroid.model.preparation import Spelling
+from kentroid.model.spelling import Spelling
 from kentroid.tables import units
 from kentroid.tables.cell_table import CellTable
 from kentroid.tables.column import Column, Doubt

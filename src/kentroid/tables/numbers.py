@@ -6,11 +6,12 @@ from itertools import repeat
 
 import numpy as np
 
-from kentroid.model.preparation import Spelling
-from kentroid.tables import odd_cells, units
+from kentroid.model.spelling import Spelling
+from kentroid.tables import odd_cells, spelling, units
 from kentroid.tables.cell_table import CellTable
 from kentroid.tables.column import Column, Doubt
 from kentroid.tables.odd_cells import DATE, HIGHEST, LOWEST, MISSING, OTHER, RANGE, OddCells
+from kentroid.tables.spelling import is_missing
 from kentroid.tables.wording import quoted
 
 _BATCH_CELLS, _BATCH_COLUMNS = 4_000_000, 256  # these bound the memory and the planning time of one query
@@ -19,6 +20,10 @@ _MAX_GAP_WORDS = 5  # a few words such as "unknown" may stand for gaps, but more
 _NUMBERS_PER_CODE = 9  # so a column stays numeric while at most a tenth of its cells are such codes
 _PROVES_POINT = re.compile(
     r"\s*[-+]?(?:(?:0?|[0-9]{4,})\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))(?:[eE].*)?\s*"
+)
+_LONG_TABLE, _SAMPLED_ROWS = 10_000, 300  # such a sample misses a column of 5% numbers once in millions
+_MAY_BE_VALUE = re.compile(
+    rf"[^\w]*\d.*|{spelling.NUMBER}|{spelling.DATE}|(?i:(about|approx|ca|over|under|less|more|up)\b.*\d.*)"
 )
 _ASK_DECIMAL = "Name the decimal mark with --decimal . or --decimal ,"
 
@@ -30,18 +35,25 @@ def read_columns(
     read_as: Mapping[str, str] | None = None,
 ) -> list[Column]:
     """`trained` is a model's spelling of each column. `read_as` gives the units of bare numbers."""
+    if not names:
+        return []
     read_as = read_as or {}
     n_head = min(table.n_rows, max(_LEAST_HEAD_ROWS, _HEAD_CELLS // len(names)))
     heads = zip(*table.cells(range(n_head), names), strict=True)
     columns = {
-        table.positions[name]: Column(name, head, spelling)
-        for name, head, spelling in zip(names, heads, trained or repeat(None), strict=False)
+        table.positions[name]: Column(name, head, known)
+        for name, head, known in zip(names, heads, trained or repeat(None), strict=False)
     }
+    wordy = () if trained else _find_text(table, [name for name in names if name not in read_as])
+    for name in wordy:
+        column = columns[table.positions[name]]
+        column.kind, column.values = "text", np.broadcast_to(np.nan, table.n_rows)
     # A number that a file stores as one says nothing of how its user types one.
     stored = {j for j in columns if j in table.native or table.type_of(j) != "text"}
     proven = {j: mark for j in columns.keys() - stored if (mark := _head_mark(table, columns[j]))}
     undecided: list[tuple[Column, OddCells]] = []
     step, positions = max(1, min(_BATCH_COLUMNS, _BATCH_CELLS // table.n_rows)), list(columns)
+    positions = [j for j in positions if columns[j].kind == "number"]
     for start in range(0, len(positions), step):
         batch = {j: columns[j] for j in positions[start : start + step]}
         found = odd_cells.read_cells(table, batch, proven | dict.fromkeys(stored, "."))
@@ -68,6 +80,25 @@ def read_columns(
     for column in numeric:
         column.decimal = column.decimal or table.decimal or shared
     return list(columns.values())
+
+
+def _find_text(table: CellTable, names: Sequence[str]) -> list[str]:
+    """The columns of a long table in which no sampled cell could be a number or a date."""
+    names = [name for name in names if table.type_of(table.positions[name]) == "text"]
+    if table.n_rows < _LONG_TABLE or not names:
+        return []
+
+    def with_words(rows: Sequence[int], names: Sequence[str]) -> list[str]:
+        cells = ({*column} for column in zip(*table.cells(rows, names), strict=True))
+        texts = ([cell.strip() for cell in column if not is_missing(cell)] for column in cells)
+        return [
+            name
+            for name, column in zip(names, texts, strict=False)
+            if column and not any(map(_MAY_BE_VALUE.fullmatch, column))
+        ]
+
+    sample = np.random.default_rng(0).choice(table.n_rows, _SAMPLED_ROWS, replace=False).tolist()
+    return names and (names := with_words(range(_LEAST_HEAD_ROWS), names)) and with_words(sample, names)
 
 
 def _head_mark(table: CellTable, column: Column) -> str | None:

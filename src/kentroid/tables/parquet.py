@@ -29,20 +29,30 @@ def open_parquet(file: pa.NativeFile) -> pq.ParquetFile:
 
 def read_parquet(data: bytes, path: Path | None, source: str, options: ReadOptions) -> CellTable:
     """`path` is the file that holds `data`, if DuckDB can read it there."""
-    schema, database = open_parquet(pa.BufferReader(data)).schema_arrow, Database()
+    parquet, database = open_parquet(pa.BufferReader(data)), Database()
+    schema = parquet.schema_arrow
+    names = unique_names(schema.names)
+    listed = [j for j, field in enumerate(schema) if _holds_lists(field.type) and names[j] == field.name]
     aliases = ", ".join(f"c{j}" for j in range(len(schema)))
+    fields = ", ".join(f"NULL::DOUBLE[] AS c{j}" if j in listed else f"c{j}" for j in range(len(schema)))
     with readable_file(path or data) as file, damage_as_error("Parquet file"):
         rows = f"read_parquet({file}, hive_partitioning = false) AS file({aliases})"
-        [(n_rows,)] = database.rows(f"CREATE TABLE cells AS FROM {rows}")
+        [(n_rows,)] = database.rows(f"CREATE TABLE cells AS SELECT {fields} FROM {rows}")
         index_names = (schema.pandas_metadata or {}).get("index_columns", ())
+        lists = {names[j]: parquet.read([names[j]]).column(0).combine_chunks() for j in listed}
     if not n_rows:
         raise ValueError("It has no rows.")
-    names, types = unique_names(schema.names), tuple(row[1] for row in database.rows("DESCRIBE cells"))
+    types = tuple(row[1] for row in database.rows("DESCRIBE cells"))
     index = frozenset(name for name, own in zip(names, schema.names, strict=True) if own in index_names)
     table = CellTable(
         source, "parquet", names, n_rows, ("Read as Parquet.",), database, types, options.decimal
     )
-    return replace(table, stored=data, index=index)
+    return replace(table, stored=data, index=index, lists=lists)
+
+
+def _holds_lists(kind: pa.DataType) -> bool:
+    is_list = isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    return is_list and (pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type))
 
 
 def write_with_columns(path: Path, data: bytes, added: pa.Table) -> None:

@@ -69,6 +69,11 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
+def is_named_like_id(name: str) -> bool:
+    """For a column of text, where a `country code` is a category."""
+    return bool(_ID_NAME.fullmatch(words := _words(name))) and not words.endswith(" code")
+
+
 def id_reason(
     column: Column, values: np.ndarray, extent: Extent, *, first: bool, unnamed: bool
 ) -> str | None:

@@ -14,6 +14,8 @@ MISSING_WORDS = (
     *("", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "+nan", "null", "none", "nil", "missing", "<na>", "nat"),
     *("#n/a", "#na", "\\n", "?", ".", "..", "...", "-", "--", "'-", "'--", "\u2013", "\u2014"),
 )
+# "None" and "nil" are gaps among numbers, but ordinary answers in a column of text.
+GAP_WORDS = tuple(word for word in MISSING_WORDS if word not in ("none", "nil"))
 
 _GAP = f"[{SPACES}]?"
 _SIGN = f"[-+{MINUS}]?"

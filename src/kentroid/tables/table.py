@@ -77,6 +77,10 @@ def default_name(position: int) -> str:
     return f"column_{position + 1}"
 
 
+def are_unnamed(names: Sequence[str]) -> bool:
+    return all(name == default_name(j) for j, name in enumerate(names))
+
+
 def on_one_line(name: str) -> str:
     return re.sub(r"[\s\x00-\x1f\x7f-\x9f\ufeff]+", " ", name).strip()
 

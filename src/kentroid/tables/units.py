@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from kentroid.model.preparation import Spelling, typical_size
+from kentroid.model.spelling import Spelling, typical_size
 from kentroid.tables.column import Column, Doubt
 from kentroid.tables.spelling import CURRENCIES
 from kentroid.tables.wording import quoted

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from kentroid.tables.cell_table import CellTable, stacked
-from kentroid.tables.columns import Features
 from kentroid.tables.database import Database, identifier, literal
+from kentroid.tables.features import Features
 from kentroid.tables.spelling import SIGNED_NUMBER
 from kentroid.tables.table import Table
 from kentroid.tables.wording import quoted
@@ -72,6 +72,8 @@ def write_labels(
     database = table.database if isinstance(table, CellTable) else Database()
     database.register("results", results)
     rows = "cells POSITIONAL JOIN results" if own else "results"
+    if suffix != ".parquet" and isinstance(table, CellTable):
+        table.load_lists()
 
     if suffix != ".parquet":
         delimiter = "\t" if suffix == ".tsv" else ","
@@ -95,13 +97,19 @@ def write_labels(
 
 
 def write_centers(
-    path: Path, table: Table, columns: Sequence[str], centers: np.ndarray, sizes: np.ndarray
+    path: Path,
+    table: Table,
+    sizes: np.ndarray,
+    centers: Mapping[str, Sequence[float | str]],
+    facts: Mapping[str, Sequence[float]] | None = None,
 ) -> None:
-    """Write a CSV file of `centers`, which are in the units of these `columns` of the table."""
+    """Write a CSV file of the `centers`, by the table's columns, and then further `facts` of each cluster."""
+    facts, own = facts or {}, list(centers)
     with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(_header(table, (*_free_names(("cluster", "size"), columns), *columns)))
-        for label, center in enumerate(centers.tolist()):
-            file.write(_line([label, int(sizes[label]), *(f"{value:.15g}" for value in center)]))
+        file.write(_header(table, (*_free_names(("cluster", "size"), own), *own, *_free_names(facts, own))))
+        for label, row in enumerate(zip(*centers.values(), *facts.values(), strict=True)):
+            cells = (_inert(value) if isinstance(value, str) else f"{value:.15g}" for value in row)
+            file.write(_line([label, int(sizes[label]), *cells]))
     _encode(path, table)
 
 
@@ -127,7 +135,7 @@ def _free_names(wanted: Iterable[str], taken: Sequence[str]) -> list[str]:
     """Each name, numbered if the user has a column of that name in any letter case."""
     lower = {name.lower() for name in taken}
     numbered = ([name, *(f"{name}_{i}" for i in range(2, len(lower) + 2))] for name in wanted)
-    return [next(name for name in choices if name not in lower) for choices in numbered]
+    return [next(name for name in choices if name.lower() not in lower) for choices in numbered]
 
 
 def _line(cells: Iterable[object], delimiter: str = ",") -> str:

@@ -1,0 +1,45 @@
+"""How the training data wrote a column."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_SIZE_SAMPLE = 1000  # cells; plenty to tell sizes that differ a hundredfold
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What it takes to read a column's new cells as its old ones were read. None means not known."""
+
+    unit: str | None = None  # of its values, such as "kg"; "" if they were written without one
+    decimal: str | None = None  # "." or ","
+    low: float | None = None  # its smallest and largest value
+    high: float | None = None
+    typical: float | None = None  # the median size of its values other than 0
+    levels: tuple[str, ...] = ()  # of a column of categories
+    length: int = 0  # of the vectors in a column of vectors
+
+    @classmethod
+    def of(cls, values: np.ndarray, unit: str = "", decimal: str | None = None) -> Spelling:
+        """For a column of `values`, in which NaN is a gap."""
+        if not (low := float(np.fmin.reduce(values))) <= (high := float(np.fmax.reduce(values))):
+            return cls(unit, decimal)
+        return cls(unit, decimal, low, high, typical_size(values))
+
+    def raw_names(self, name: str) -> tuple[str, ...]:
+        """The names of the numbers that one cell gives."""
+        return tuple(f"{name}[{j}]" for j in range(self.length)) or (name,)
+
+
+def typical_size(values: np.ndarray) -> float | None:
+    sizes = np.abs(values[:: len(values) // _SIZE_SAMPLE + 1].astype(np.float64))
+    return median(sizes) if len(sizes := sizes[sizes > 0]) else None
+
+
+def median(values: np.ndarray) -> float:
+    """Reorders `values`. NumPy selects one rank with SIMD, and is far slower at the several of np.median."""
+    half = len(values) // 2
+    values.partition(half)
+    return float(values[half] if len(values) % 2 else (values[:half].max() + values[half]) / 2)
