@@ -56,6 +56,10 @@ class Assigner:
         self.scored += data.n * self.k
         return max(self.threads.for_blocks(label, data.n, data.n * self.k * (data.d + 8)))
 
+    def for_new_rows(self) -> "Assigner":
+        """One for the same array, now that its values have changed. It may be this one."""
+        return type(self)(self.data, self.threads, self.k)
+
 
 @dataclass(frozen=True)
 class Constraint:

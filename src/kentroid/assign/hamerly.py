@@ -34,6 +34,10 @@ class Hamerly(BoundedAssigner):
     def _make_scratch(self) -> hamerly.Scratch:
         return hamerly.make_scratch(self.parts[0][0].n + 2 * WIDTH, self.k, self.data.d)
 
+    def for_new_rows(self) -> "Hamerly":
+        self.previous = None
+        return self
+
     def assign(self, centers: np.ndarray) -> int:
         first_pass = self.previous is None
         if first_pass:

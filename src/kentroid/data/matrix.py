@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kentroid.kernels.data.dense import DTYPES
+from kentroid.kernels.data.slices import copy_slice
 
 BLOCK_BYTES = 32 << 20
 """How much of a mapped array is converted at once."""
@@ -86,8 +87,9 @@ def readable(X: np.ndarray) -> np.ndarray:
         return X
     dtype = readable_dtype(X.dtype)
     if X.size * dtype.itemsize <= BLOCK_BYTES or not _is_mapped(X):
-        if X.size and X.dtype == dtype and X.strides[1:] == (X.itemsize,):
-            return X.view(f"V{X[0].nbytes}").copy().view(dtype)  # whole rows copy faster than their values
+        if X.dtype == dtype and dtype.itemsize >= 4 and X.strides[1:] == (dtype.itemsize,):
+            copy_slice(X.ctypes.data, X.strides[0], DTYPES.index(dtype), out := np.empty(X.shape, dtype))
+            return out
         return np.ascontiguousarray(X, dtype)
     step = max(1, BLOCK_BYTES // (X.shape[1] * dtype.itemsize))
     with tempfile.TemporaryFile() as file:

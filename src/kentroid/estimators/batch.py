@@ -122,6 +122,8 @@ def _fit_columns(
     step = max(1, _BLOCK_VALUES // n)
 
     def fit_block(first: int, stop: np.ndarray) -> None:
+        if stop[0]:
+            return
         own = slice(first, first + step)
         values = np.ascontiguousarray(X[own], np.float64)
         given = np.ascontiguousarray(values[:, :0] if weights is None else weights[own], np.float64)
@@ -138,6 +140,6 @@ def _fit_columns(
 
     def fit_blocks(stop: np.ndarray) -> None:
         cycles = X.size * _CYCLES_PER_VALUE
-        threads.map(lambda first: stop[0] or fit_block(first, stop), range(0, m, step), cycles)
+        threads.map(lambda first: fit_block(first, stop), range(0, m, step), cycles)
 
     interruptible(fit_blocks, n)

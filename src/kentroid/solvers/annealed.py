@@ -57,10 +57,12 @@ class Annealed(Lloyd[DenseData]):
         batch = DenseData(np.empty((size, rows.d), distance_dtype(rows.X.dtype)), threads=rows.threads)
         weights, batch_weights = np.empty(0) if rows.weights is None else rows.weights, np.empty(size)
         row, stride = int(rng.integers(rows.n)), _even_stride(rows.n)
+        assigner = batch.assigner(k, once=True)
         for step in range(STEPS):
             row = copy_rows(rows.view, weights, row, stride, batch.X, batch_weights)
             masses *= (step / STEPS) ** _FORGETTING
-            absorb(batch.view, batch_weights, batch.nearest(project(means)), means, masses)
+            assigner = assigner.for_new_rows()
+            absorb(batch.view, batch_weights, batch.nearest(project(means), assigner), means, masses)
         return assigned(rows, Run.at(project(means), STEPS, converged=False))
 
 
