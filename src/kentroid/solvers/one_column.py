@@ -14,7 +14,7 @@ from kentroid.solvers.base import Run
 from kentroid.solvers.lloyd import assigned
 from kentroid.solvers.refined_lloyd import Lloyd
 
-_QUICK_ROWS = 1 << 19  # up to here even a search of 40 trials takes under half a second, so Ctrl-C can wait
+_QUICK_ROWS = 1 << 17  # up to here even a search of 100 trials takes under half a second, so Ctrl-C can wait
 
 
 @dataclass(frozen=True)

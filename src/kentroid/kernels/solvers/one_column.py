@@ -15,6 +15,7 @@ from kentroid.kernels.solvers.penalised_cuts import Line, joined, penalised_cuts
 _RANGE = 1e100  # the values' range is scaled to this, so that weighted squares stay well inside float64
 _PIECES = 4  # for each cluster, in the first guess at the penalty: fewer misjudge the tails
 _GROUPS = 32  # for each cluster, in the coarse copy: its cuts then cost about 0.1% more than the best
+_LEAST_PENALTY = 1e-300  # so that it has a logarithm
 _ROUNDING = 1e-12  # a relative change in inertia that is no progress
 
 
@@ -122,8 +123,9 @@ def _search(line: Line, n: int, k: int, scale: float, penalty: float, cuts: np.n
         elif bracketed:
             share = (_log_odds(k, n) - _log_odds(n_few, n)) / (_log_odds(n_many, n) - _log_odds(n_few, n))
             penalty = math.exp((1 - share) * math.log(high) + share * math.log(low))
-        else:
-            penalty *= math.exp(3 * (_log_odds(count, n) - _log_odds(k, n)))
+        else:  # ever longer steps, until k is passed
+            step = 3 * trials**2 * (_log_odds(count, n) - _log_odds(k, n))
+            penalty = min(max(penalty * math.exp(step), _LEAST_PENALTY), few_inertia)
 
 
 @inline
@@ -171,6 +173,18 @@ def optimal_centers(
             centers[problem, cluster] = _mean(line, best[cluster], best[cluster + 1])
 
 
+@inline
+def _first_tied(value: float, centers: np.ndarray, nearest: int, squared: float) -> int:
+    """Distances fall up to the `nearest` centre, and any number may tie with it by repeats or rounding."""
+    first = 0
+    while first < nearest:
+        middle = (first + nearest) // 2
+        first, nearest = (
+            (first, middle) if (value - centers[middle]) ** 2 == squared else (middle + 1, nearest)
+        )
+    return first
+
+
 @kernel
 def label_values(
     values: Array2D[np.float64],
@@ -190,8 +204,8 @@ def label_values(
                 label += span // 2 * (nearer | (own[uint64(middle)] <= value))
                 span -= span // 2
             squared = (value - own[uint64(label)]) ** 2
-            while label and (value - own[uint64(label - 1)]) ** 2 == squared:
-                label -= 1
+            if label and (value - own[uint64(label - 1)]) ** 2 == squared:
+                label = _first_tied(value, own, label, squared)
             labels[problem, row] = label
             inertia += squared * weights[problem, row] if weights.shape[1] else squared
         inertias[problem] = inertia
