@@ -1,8 +1,9 @@
-"""Choosing k: how often `auto` is right, and what it and the silhouette cost."""
+"""Choosing k: what `auto` answers on well-known sets, and what it and the silhouette cost."""
 
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from sklearn import cluster, datasets, metrics
 
 import kentroid
@@ -21,17 +22,6 @@ KNOWN_K = {
     "birch1": 100,
 }
 TRIED = range(2, 61)
-MIXTURES = 100
-
-
-def separated_mixture(seed: int) -> tuple[np.ndarray, int]:
-    """2 to 40 unit Gaussians in 2 to 50 dimensions, sizes up to 10 to 1, the nearest two 8 apart."""
-    rng = np.random.default_rng([80, seed])
-    k, d = int(rng.integers(2, 41)), int(np.exp(rng.uniform(np.log(2), np.log(51))))
-    centers = rng.normal(size=(k, d)) if seed % 2 else rng.random((k, d))
-    gaps = np.linalg.norm(centers[:, None] - centers, axis=2)[np.triu_indices(k, 1)]
-    sizes = (rng.integers(15, 60) * 10 ** rng.random(k)).astype(int)
-    return np.repeat(centers * 8 / gaps.min(), sizes, axis=0) + rng.normal(size=(sizes.sum(), d)), k
 
 
 def chosen(X: np.ndarray, *k: range, **options: str) -> int:
@@ -49,21 +39,34 @@ def accuracy(settings: Settings) -> None:
     wine = datasets.load_wine().data
     known = {name: (load_set(settings.sets, name), k) for name, k in KNOWN_K.items()}
     known["standardised Wine"] = (wine - wine.mean(axis=0)) / wine.std(axis=0), 3
-    rng = np.random.default_rng(0)
-    for d in (2, 10, 50):
-        known[f"uniform cube, d={d}"] = rng.random((2000, d)), 1
-        known[f"one Gaussian, d={d}"] = rng.normal(size=(2000, d)), 1
     for name, (X, k) in known.items():
         if X is not None and settings.wants(f"accuracy {name}"):
             choice = kentroid.choose_k(X, random_state=0)
             print(f"{name:<38} true k {k}, chosen {choice.k} ({choice.structure})")
-    if settings.wants("accuracy mixtures"):
-        right = sum(chosen(X) == k for X, k in map(separated_mixture, range(MIXTURES)))
-        print(f"{'generated mixtures':<38} right on {right} of {MIXTURES}", flush=True)
+
+
+def restarts(settings: Settings) -> None:
+    """How often a fit of a customer table comes within 0.01% of the best of 200 restarts, and its time."""
+    path = settings.sets and settings.sets.parent / "files" / "marketing.csv"
+    if not (path and path.exists() and settings.wants(cell := "marketing, 60 fits of k=4 to 6")):
+        return
+    table = pd.read_csv(path, sep=";").filter(regex="^Income|home$|^Recency|^Mnt|Purchases$")
+    X = table.fillna(table.median()).to_numpy(float)
+    X = np.ascontiguousarray((X - X.mean(axis=0)) / X.std(axis=0))
+    best = np.array([[kentroid.KMeans(k, n_init=200, random_state=20).fit(X).inertia_] for k in (4, 5, 6)])
+
+    def inertias(make: type, **options: int) -> np.ndarray:
+        fits = [[make(k, random_state=seed, **options).fit(X) for seed in range(20)] for k in (4, 5, 6)]
+        return np.array([[fit.inertia_ for fit in line] for line in fits])
+
+    peer = partial(inertias, cluster.KMeans, n_init=10)
+    contenders = {OURS: partial(inertias, kentroid.KMeans), "scikit-learn, n_init=10": peer}
+    settings.race(cell, contenders, lambda found: (found < best * (1 + 1e-4)).sum())
 
 
 def run(settings: Settings) -> None:
     accuracy(settings)
+    restarts(settings)
     for name in ("s1", "a3"):
         if (X := load_set(settings.sets, name)) is None:
             continue

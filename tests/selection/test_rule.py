@@ -63,6 +63,7 @@ def test_no_structure(shape, n, d):
         lambda rng: np.exp(rng.normal(size=(2000, 1)) / 2 + rng.normal(size=(2000, 12)) / 2),
         lambda rng: rng.normal(size=(1000, 1)) + rng.normal(size=(1000, 12)),
         lambda rng: rng.integers(1, 6, (1000, 1)),
+        lambda rng: rng.dirichlet([1, 1, 1], 1000),
     ],
 )
 def test_rounding_copies_and_skew_are_not_clusters(make):
@@ -91,6 +92,13 @@ def test_clusters_that_differ_in_shape_or_size_are_counted_by_their_likelihood(s
         (unequal, 4),
     ):
         assert choose(X).k == k
+
+
+def test_two_curves_are_two_groups_however_many_gaussians_they_take():
+    rng = np.random.default_rng(0)
+    along = rng.uniform(-1, 1, 1000)
+    X = np.c_[along, along**2 / 2 + 2 * (np.arange(1000) % 2)] + rng.normal(size=(1000, 2)) / 100
+    assert choose(standardised(X)).k == 2
 
 
 def test_standardised_wine():

@@ -51,6 +51,7 @@ def test_it_agrees_with_a_plain_bootstrap():
         (KMeans(4), FOUR),
         (KMeans(4), sparse.csr_array(FOUR)),
         (KMeans(4), around(centers(4, 5, 1000), [30_000, 20_000, 10_000, 8])),
+        (KMeans("auto"), around(centers(4, 50, 15), [600, 600, 600, 15])),
         (KMeans(4, metric="cosine"), FOUR),
         (KMeans(4, metric="manhattan"), FOUR),
         (KMeans(4, init=FOUR[::60]), FOUR),

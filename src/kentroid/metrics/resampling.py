@@ -9,7 +9,9 @@ from kentroid.data.local import LocalData
 from kentroid.fitting.options import Options
 from kentroid.fitting.restarts import fit_given_k
 from kentroid.init import STARTS
+from kentroid.init.base import start_at
 from kentroid.init.plus_plus import representative_sample
+from kentroid.metrics.scatter import cluster_means
 from kentroid.metrics.strata import stratified_sample
 from kentroid.model.labelling import label_rows
 from kentroid.model.record import Model
@@ -54,12 +56,20 @@ def cluster_stability(
         resample = rows.among(indices, weights * rng.exponential(size=len(indices))).constrained(
             quick.constraint
         )
-        fitted = fit_given_k(resample, len(clusters), STARTS["k-means++"], replace(quick, seed=done))
+        fresh = fit_given_k(resample, len(clusters), STARTS["k-means++"], replace(quick, seed=done))
+        # The clusters' own start competes, or an optimum that a quick fit misses would seem unstable.
+        start = start_at(_centers(resample, strata[drawn], len(clusters), solver.kind))
+        kept = fit_given_k(resample, len(clusters), start, replace(quick, seed=done, refine=False))
+        fitted = min(fresh, kept, key=lambda fitted: fitted.model.inertia)
         found.append(best_jaccard(labels[indices], fitted.labels, weights, k)[clusters])
         means, errors = np.mean(found, axis=0), np.std(found, axis=0) / np.sqrt(done)
         if done >= _FEWEST and (errors.max() < _ERROR or (means + 2 * errors < bar).any()):
             break
     return np.bincount(clusters, means, k)
+
+
+def _centers(rows: LocalData, labels: np.ndarray, k: int, kind: str) -> np.ndarray:
+    return np.unique(labels, return_index=True)[1] if kind == "medoid" else cluster_means(rows, labels, k)
 
 
 def best_jaccard(labels: np.ndarray, others: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from kentroid.selection.path import Solution
 from kentroid.solvers.base import Run
 from kentroid.solvers.lloyd import lloyd
 from kentroid.solvers.merges import merged_means
+from kentroid.solvers.refined_lloyd import Lloyd
 from kentroid.solvers.splits import BestCuts
 
 _LEAST_TOL = 1e-3
@@ -51,8 +52,8 @@ class CentroidSteps:
         return min(map(self._settled, starts), key=lambda shrunk: shrunk.cost)
 
     def refined(self, solution: Solution) -> Solution:
-        start = start_at(solution.centers)
-        return _as_solution(self.options.solver.solve(self.rows, solution.k, start, self.rng, self.rng))
+        plain, start = Lloyd[LocalData](self.options.solver.max_iter), start_at(solution.centers)
+        return _as_solution(plain.solve(self.rows, solution.k, start, self.rng, self.rng))
 
     def _settled(self, centers: np.ndarray) -> Solution:
         solver = self.options.solver

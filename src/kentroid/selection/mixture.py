@@ -11,7 +11,7 @@ _EM_STEPS = 8
 def integrated_likelihood(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, k: int) -> float:
     """The integrated completed likelihood (ICL): BIC, with each row counted in one cluster only.
 
-    Higher is better. It is that of the better of two mixtures: clusters of one shape, or each of its own.
+    It is the mean for a row, of the better of two mixtures: clusters of one shape, or each of its own.
     `points` are centred, with a few columns of about unit size, and `weights` average 1.
     """
     n, d = points.shape
@@ -28,7 +28,7 @@ def integrated_likelihood(points: np.ndarray, weights: np.ndarray, labels: np.nd
             shares = np.exp(logs - best)
             shares /= shares.sum(axis=0)
         parameters = k * (d + 1) + shapes * d * (d + 1) / 2
-        scores.append(float(weights @ best - parameters * np.log(n) / 2))
+        scores.append(float(weights @ best - parameters * np.log(n) / 2) / n)
     return max(scores)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,15 +20,10 @@ _ROUNDS = 5
 """Each sets aside as many groups as the path has clusters, so dozens in all. More are clutter."""
 
 
-class Judgement(NamedTuple):
-    evidence: Evidence  # on the sample without its far rows
-    verdict: rule.Verdict
-    far: np.ndarray  # a row of the whole sample for each far group that would take a centre
-
-
 def judge_without_far_rows(
     sample: Sample, options: Options, wanted: Sequence[int], rng: np.random.Generator
-) -> Judgement:
+) -> tuple[Evidence, rule.Verdict, np.ndarray]:
+    """The evidence and verdict on the other rows, and a row of each far group that would take a centre."""
     kept, groups = np.arange(sample.n), list[np.ndarray]()
     for left in reversed(range(_ROUNDS)):
         evidence = Evidence(sample.only(kept) if groups else sample, options, rng)
@@ -48,7 +42,7 @@ def judge_without_far_rows(
         kept = kept[~np.isin(solution.labels, clusters)]
     firsts = np.array([group[0] for group in groups], np.int64)
     if not groups or verdict.ground is rule.Ground.REPEATS or k == 1:
-        return Judgement(evidence, verdict, firsts)
+        return evidence, verdict, firsts
 
     # A group would take a centre if it costs more than the last cluster saved.
     labels = np.full((2, sample.n), -1, np.int32)
@@ -56,17 +50,14 @@ def judge_without_far_rows(
     before, after = (scatter_of(sample.flat, line, line.max() + 1) for line in labels)
     costs = squared_between(sample.points[firsts], after.means).min(axis=1)
     costs *= [sample.weights[group].sum() for group in groups]
-    return Judgement(evidence, verdict, firsts[costs > before.inertias.sum() - after.inertias.sum()])
+    return evidence, verdict, firsts[costs > before.inertias.sum() - after.inertias.sum()]
 
 
 def _far(solution: Solution, options: Options) -> np.ndarray:
     """The clusters of a few strays. For segments, also the tiny ones if all other rows are one cluster."""
     tiny = (solution.shares < rule.LEAST_SHARE) & (solution.sizes > 0)
-    return (
-        tiny
-        if options.segments and tiny.sum() == solution.k - 1
-        else are_strays(solution.sizes, solution.weights)
-    )
+    is_one_cloud = options.segments and tiny.sum() == solution.k - 1
+    return tiny if is_one_cloud else are_strays(solution.sizes, solution.weights)
 
 
 def without_far_clusters(model: Model, k: int) -> Model:

@@ -14,8 +14,8 @@ _CRITERIA = {
 _GROUNDS = {
     Ground.REPEATS: "the rows take no other values",
     Ground.BEND: "more clusters improve the fit much less",
-    Ground.VALLEYS: "there are few rows between each cluster and its neighbours",
-    Ground.LIKELIHOOD: "that many overlapping groups explain the rows best",
+    Ground.VALLEYS: "the rows have that many peaks, with few rows between them",
+    Ground.LIKELIHOOD: "that many groups explain the rows best",
 }
 _NO_STRUCTURE = "There is no clear cluster structure: the rows cannot be told from one cloud."
 
@@ -28,12 +28,18 @@ def for_choice(
     found = _NO_STRUCTURE if is_none else f"The default rule finds {overall.structure} structure at k={best}."
     if criterion in _CRITERIA:
         return f"k={k} {_CRITERIA[criterion]}. {found}"
-    if criterion == "stability" or verdict.ground is Ground.STABILITY:
+    if k > 1 and (criterion == "stability" or verdict.ground is Ground.STABILITY):
         if table["stability"][table["k"] == k][0] >= STABLE:
             said = f"{k} is the most segments that stay the same when the rows are resampled."
         else:
-            said = f"No split stays the same when the rows are resampled, and {k} segments change least."
-        found = "The groups overlap, so the structure is weak." if overall.structure == "weak" else found
+            said = (
+                f"When the rows are resampled every split changes, and that into {k} segments changes least."
+            )
+        found = (
+            "The structure is weak: the groups overlap, or have few rows."
+            if overall.structure == "weak"
+            else found
+        )
         return f"{found} {said}" + " They are useful divisions, not natural groups." * (
             verdict.structure != "clear"
         )

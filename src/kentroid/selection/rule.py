@@ -14,8 +14,10 @@ from kentroid.selection.evidence import LEAST_ROWS, Evidence
 
 _VALLEY, _DEEP_VALLEY = 2.33, 3.09
 """Standard errors: the one-sided test at 1%, and at 0.1% for counting peaks, which takes many tests."""
-_HUMP = -1.0
-"""Cutting a skewed cloud also bends the inertia, but leaves the rows this much denser at the cut."""
+_TRACE = 1.0
+"""Standard errors. A hump above this at every cut betrays a skewed cloud, which also bends the inertia."""
+_FLAT_GAIN = 0.3
+"""Cutting a uniform triangle, the flat shape that is least like a bell, gains less likelihood than this."""
 _RIVAL = 2.0
 """This sharpness at the next k leaves a split in doubt, as the three species of Iris do its two groups."""
 _MIXTURES = 5
@@ -68,6 +70,8 @@ def judge(evidence: Evidence) -> Verdict:
     has_rival = sharpness.get(peaks + 1, 0) >= _RIVAL
     if likeliest == peaks > 1 and not has_rival and _peaks(evidence, peaks) == peaks:
         return Verdict(peaks, Ground.VALLEYS, "clear")
+    if not bend and likeliest >= 2 * peaks > 2:  # the mixture spends several Gaussians on each group's shape
+        return Verdict(peaks, Ground.VALLEYS, "weak")
     if bend or peaks > 1 or _has_valley(evidence, likeliest):
         return Verdict(bend or likeliest, Ground.BEND if bend else Ground.LIKELIHOOD, "weak")
     return Verdict(1, Ground.NOISE, "none")
@@ -84,7 +88,9 @@ def _peaks(evidence: Evidence, k: int) -> int:
 def _is_more_than_a_cloud(evidence: Evidence, k: int) -> bool:
     """Groups that overlap leave no valley. But unlike a box or a bell, they beat a single Gaussian."""
     depth = max(evidence.valleys(k))
-    return depth >= _VALLEY or (depth > _HUMP and evidence.likelihood(k) > evidence.likelihood(1))
+    if not -_TRACE < depth < _VALLEY:
+        return depth > 0
+    return evidence.likelihood(k) - evidence.likelihood(1) > (0 if depth > _TRACE else _FLAT_GAIN)
 
 
 def _has_valley(evidence: Evidence, k: int) -> bool:

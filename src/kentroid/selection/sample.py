@@ -1,7 +1,6 @@
 """The rows that a search over k works on, whatever their number, storage and metric."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,14 +18,6 @@ SAMPLE_ROWS, SMALL_SAMPLE, ROWS_PER_CLUSTER = 8192, 2048, 32
 _WIDEST = 2 * coordinates.COMPONENTS
 
 
-class Observations(NamedTuple):
-    """The rows that are evidence of their own, spread over their rounding steps."""
-
-    indices: np.ndarray
-    points: np.ndarray
-    weights: np.ndarray
-
-
 class Sample:
     """Rows of positive weight in memory, with Euclidean coordinates for the tests of structure.
 
@@ -34,12 +25,10 @@ class Sample:
     holds the squared lengths that they miss.
     """
 
-    def __init__(
-        self, rows: LocalData, indices: np.ndarray, represented: int, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, rows: LocalData, indices: np.ndarray, total: int, rng: np.random.Generator) -> None:
         self.rows, self.n, self.weights, self.rng = rows, rows.n, rows.every_weight(), rng
         self.indices = indices  # under precomputed distances, the caller's numbers for these rows
-        self.rows_represented = represented
+        self.rows_represented = total
         self.residuals: np.ndarray | None = None
         if not rows.supports(Need.COORDINATES):
             self.points = coordinates.from_distances(rows.X, rng)
@@ -59,11 +48,8 @@ class Sample:
         self.distinct = len(self._firsts)
 
     def only(self, kept: np.ndarray) -> "Sample":
-        rows, represented = (
-            self.rows.among(kept, self.weights[kept]),
-            self.rows_represented - self.n + len(kept),
-        )
-        return Sample(rows, self.indices[kept], represented, self.rng)
+        total = self.rows_represented - self.n + len(kept)
+        return Sample(self.rows.among(kept, self.weights[kept]), self.indices[kept], total, self.rng)
 
     def as_start(self, at: np.ndarray) -> np.ndarray:
         """Some of these rows, in the form in which a fit on all rows takes centres."""
@@ -76,12 +62,12 @@ class Sample:
         return rounding_steps(self.points)
 
     @cached_property
-    def observations(self) -> Observations:
-        """On a grid, rows coincide by chance. Elsewhere the copies of a row are one observation."""
+    def observations(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Indices, points and weights. Rounded rows are spread out, and others' copies count as one."""
         if self.steps.any():
             noise = self.rng.normal(size=self.points.shape) / 2  # the least that leaves two levels one peak
-            return Observations(np.arange(self.n), self.points + self.steps * noise, self.weights)
-        return Observations(self._firsts, self.points[self._firsts], np.bincount(self._copies, self.weights))
+            return np.arange(self.n), self.points + self.steps * noise, self.weights
+        return self._firsts, self.points[self._firsts], np.bincount(self._copies, self.weights)
 
 
 def drawn_sample(rows: Data, options: Options, largest_k: int, rng: np.random.Generator) -> Sample:
@@ -98,6 +84,5 @@ def drawn_sample(rows: Data, options: Options, largest_k: int, rng: np.random.Ge
     weights = local.every_weight()[indices]
     if len(indices) > 2 * size:
         indices, weights = local.sampled(2 * size, rng)
-    return Sample(
-        local if len(indices) == local.n else local.among(indices, weights), indices, len(rows.counted()), rng
-    )
+    local = local if len(indices) == local.n else local.among(indices, weights)
+    return Sample(local, indices, len(rows.counted()), rng)

@@ -26,11 +26,7 @@ from kentroid.support import Need
 
 LARGEST_ASKED, MOST_ASKED = 2048, 512
 """Limits on a range, since a solution is kept for each of its values."""
-_DECIDING_SCORES = {
-    Ground.VALLEYS: "likelihood",
-    Ground.LIKELIHOOD: "likelihood",
-    Ground.STABILITY: "stability",
-}
+_SCORES = {Ground.VALLEYS: "likelihood", Ground.LIKELIHOOD: "likelihood", Ground.STABILITY: "stability"}
 
 
 def search(rows: Data, start: Start, options: Options) -> Fit:
@@ -68,9 +64,8 @@ def search(rows: Data, start: Start, options: Options) -> Fit:
         _enter_inertia(choice, fitted.model.inertia)
     stability = _stability(sample if extra else evidence.sample, fitted, searched)
     choice.scores["stability"][choice.scores["k"] == choice.k] = stability.min()
-    return fitted._replace(
-        choice=replace(choice, stability=stability, reason=" ".join([choice.reason, *notes]))
-    )
+    reason = " ".join([choice.reason, *notes])
+    return fitted._replace(choice=replace(choice, stability=stability, reason=reason))
 
 
 def _asked(options: Options, n: int) -> Sequence[int]:
@@ -90,28 +85,21 @@ def _choice(evidence: Evidence, wanted: Sequence[int], overall: Verdict, extra: 
     verdict = rule.judge_among(evidence, wanted, overall)
     if criterion == "stability" and verdict.ground is not Ground.STABILITY:
         verdict = overall.at(rule.finest_stable(evidence, tried), Ground.STABILITY)
-    deciding = _DECIDING_SCORES.get(verdict.ground, "sharpness") if criterion == "auto" else criterion
+    deciding = _SCORES.get(verdict.ground, "sharpness") if criterion == "auto" else criterion
     table = score_table(evidence, tried, deciding)
     ranked = ranked_by(deciding, table)
     if criterion != "auto" and ranked:
         verdict = overall.at(ranked[0], Ground.CRITERION)
     k, last = verdict.k, tried[-1] if wanted else min(tried[-1], LARGEST_K)
     beyond = overall.structure != "none" and not tried[0] <= overall.k <= tried[-1]
-    at_edge = deciding != "stability" and (
-        beyond or 1 < last <= k < evidence.sample.distinct or k == tried[0] > 2
-    )
+    at_edge = beyond or 1 < last <= k < evidence.sample.distinct or k == tried[0] > 2
+    at_edge &= deciding != "stability"  # segments are as many as were asked for
     table["k"] += extra
     reason = reasons.for_choice(criterion if ranked else "auto", verdict, overall, extra, table)
-    return Choice(
-        k=k + extra,
-        runner_up=next((other + extra for other in ranked if other != k), None),
-        criterion=criterion,
-        scores=table,
-        structure=verdict.structure,
-        deciding_score=deciding,
-        at_edge=at_edge,
-        reason=f"{reason} {reasons.for_edge(table['k'])}" if at_edge else reason,
-    )
+    reason += f" {reasons.for_edge(table['k'])}" * at_edge
+    second = next((other + extra for other in ranked if other != k), None)
+    choice = Choice(k + extra, second, criterion, table, verdict.structure, at_edge, reason)
+    return replace(choice, deciding_score=deciding)
 
 
 def _centers(evidence: Evidence, k: int) -> np.ndarray:
@@ -124,10 +112,8 @@ def _centers(evidence: Evidence, k: int) -> np.ndarray:
 
 def _final_fit(rows: Data, centers: np.ndarray, own: Start, options: Options, may_move: bool) -> Fit:
     """If the clusters `may_move`, they are refined, and a fit from the caller's `own` start competes."""
-    k = len(centers)
-    fits = [
-        fit_given_k(rows, k, start_at(centers), replace(options, refine=may_move and refines(own, options)))
-    ]
+    k, refine = len(centers), may_move and refines(own, options)
+    fits = [fit_given_k(rows, k, start_at(centers), replace(options, refine=refine))]
     if may_move and (not own.refined or options.n_init != "auto"):
         fits.append(fit_given_k(rows, k, own, options))
     return min(fits, key=lambda fitted: fitted.model.inertia)

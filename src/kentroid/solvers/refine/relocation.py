@@ -15,9 +15,9 @@ from kentroid.kernels.threads import LONGEST_TASK
 _NO_THRESHOLD = 1e37  # near the largest float32
 _PATIENCE = 30
 """Relocations in a row that may fail, for each centre."""
-_LONG_SEARCH, _LONG_SEARCH_FEATURES = 3e7, 6
-"""The fewest cycles of a full search, about 7 ms, in so many features or more. Tables that wide have many
-optima, and a hundred trials find the best as often as ten restarts do. In fewer features a few trials do."""
+_LONG_SEARCH, _LONG_FROM_FEATURES, _LONG_UP_TO_K = 3e7, 6, 16
+"""The fewest cycles of a full search, about 7 ms, for few clusters in many features. There, a hundred trials
+find the best optimum as often as ten restarts do. In fewer features a few trials do."""
 
 
 def relocation_budget(n: int, d: int, k: int) -> float:
@@ -46,7 +46,7 @@ def relocate_centers(
     scaling = scaling_around(centers)
     search = _new_search(rows, centers, scaling, threshold, rng)
     status, patience = search.status, effort * _PATIENCE * k
-    least = _LONG_SEARCH if effort >= 1 and rows.d >= _LONG_SEARCH_FEATURES else 0
+    least = _LONG_SEARCH if effort >= 1 and rows.d >= _LONG_FROM_FEATURES and k <= _LONG_UP_TO_K else 0
     until = budget = max(effort * relocation_budget(rows.n, rows.d, k), least)
     while status[relocation.WORK] < until and status[relocation.FAILURES] < patience:
         report(status[relocation.WORK] / (3 * budget))
