@@ -7,8 +7,13 @@ import numpy as np
 from kentroid.metrics.strata import stratified_sample
 from kentroid.model.learning import learn_preparation
 from kentroid.model.record import Model
-from kentroid.report.findings import Example, Findings, Sample
-from kentroid.report.profiles import cluster_means, split_categories
+from kentroid.report.alternatives import Alternative
+from kentroid.report.findings import Example, Examples, Findings, Sample
+from kentroid.report.outcomes import estimate
+from kentroid.report.profiles import cluster_means, profile_clusters, split_categories
+from kentroid.report.rules import find_rules
+from kentroid.report.traits import find_traits
+from kentroid.report.variables import Variable, numeric
 from kentroid.selection.choice import Choice
 
 
@@ -24,7 +29,13 @@ def made_findings(n, names, k, text="some text", **changes):
         cluster_means(points, labels[picked], k), sizes, 1.0 * sizes, 0.1 * sizes, preparation=preparation
     )
     ks = np.arange(1, k + 5)
-    examples = tuple(Example(row + 1, row, 0.5, (text,) * len(names[:30])) for row in range(min(k, 100)))
+    examples = tuple(Example(row + 1, row, 0.5, (text,) * len(names[:14])) for row in range(min(k, 100)))
+    model, own = model.named(dict.fromkeys(range(k), text[:200])), labels[picked]
+    variables = list(map(numeric, names, raw[picked].T))
+    profiles = profile_clusters(variables, own, k)
+    traits = find_traits(variables, profiles, own, weights)
+    outcome = Variable(text, "category", rng.integers(9, size=len(own)), (text,) * 9)
+    merged = [Alternative(k - 1, own.clip(max=k - 2), 0.5, traits), Alternative(k, own, 0.9, ())]
     values = [f"{text} {number}" for number in range(12)]
     findings = Findings(
         source=text,
@@ -41,8 +52,15 @@ def made_findings(n, names, k, text="some text", **changes):
         splits=tuple(
             split_categories(f"{j} {text}", rng.integers(-1, 12, n), values, labels, k) for j in range(8)
         ),
-        example_columns=tuple(names[:30]),
-        typical=examples,
-        unusual=examples[:10],
+        examples=Examples(names[:14], 1, examples, examples[:10]),
+        stability=rng.uniform(0, 1, k),
+        weight_column=text,
+        profiles=profiles,
+        traits=traits,
+        text_column=text,
+        keywords=[[text[:40]] * 6] * min(k, 100),
+        outcomes=estimate(outcome, own, k, None),
+        rules=find_rules(variables, own, np.arange(len(own)), weights),
+        alternatives=merged if 1 < k <= 16 else (),
     )
     return replace(findings, **changes)

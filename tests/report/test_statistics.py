@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from kentroid.model.learning import learn_preparation
 from kentroid.report.numbers import figure, percent
-from kentroid.report.profiles import cluster_means, profile_clusters, split_categories
+from kentroid.report.profiles import profile_clusters, split_categories
 from kentroid.report.projection import principal_plane
+from kentroid.report.traits import find_traits
+from kentroid.report.variables import Variable, numeric
 
 
 @pytest.mark.parametrize("d", [3, 17, 200])
@@ -20,25 +21,23 @@ def test_a_profile_is_in_raw_units_and_standard_deviations():
     rng = np.random.default_rng(0)
     labels = np.repeat([0, 1, -1], [60, 30, 10])
     raw = rng.normal(size=(100, 3)) + np.outer(labels, [0, 50, -4]) + 100
-    preparation = learn_preparation(raw, "abc", scale="robust")
-    points = preparation.apply(raw)
-    profile = profile_clusters(
-        points, labels, cluster_means(points, labels, 2), "abc", preparation=preparation
-    )
+    variables = list(map(numeric, "abc", raw.T))
+    profiles = profile_clusters(variables, labels, 2)
     means = np.array([raw[:60].mean(axis=0), raw[60:90].mean(axis=0)])
-    np.testing.assert_allclose(profile.means, means)
-    np.testing.assert_allclose(profile.deviations, (means - raw[:90].mean(axis=0)) / raw[:90].std(axis=0))
-    assert [trait[:2] for trait in profile.traits(1)] == [("high", "b"), ("low", "c")]
+    np.testing.assert_allclose(np.hstack([each.means for each in profiles]), means)
+    deviations = np.hstack([each.deviations for each in profiles])
+    np.testing.assert_allclose(deviations, (means - raw[:90].mean(axis=0)) / raw[:90].std(axis=0))
+    separation = np.average(deviations**2, axis=0, weights=[60, 30])
+    np.testing.assert_allclose([each.separation for each in profiles], separation)
+    traits = find_traits(variables, profiles, labels, np.ones(100))
+    assert [trait[:2] for trait in traits[1]] == [("high", "b"), ("low", "c")]
 
 
 def test_an_angle_has_a_circular_mean_and_is_neither_high_nor_low():
     raw, labels = np.array([[179.0], [-177], [10], [20]]), np.array([0, 0, 1, 1])
-    preparation = learn_preparation(raw, ["aoa"], angle=["aoa"])
-    points = preparation.apply(raw)
-    profile = profile_clusters(
-        points, labels, cluster_means(points, labels, 2), ["aoa"], preparation=preparation
-    )
-    assert profile.traits(0) == [("around", "aoa", "-179")]
+    variables = [Variable("aoa", "angle", raw[:, 0])]
+    traits = find_traits(variables, profile_clusters(variables, labels, 2), labels, np.ones(4))
+    assert traits[0] == [("around", "aoa", "-179")]
 
 
 def test_a_split_pools_rare_values_and_skips_trimmed_rows():

@@ -96,6 +96,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         **_NAMES,
         help="show these columns beside example rows in the report and summary (default: row numbers alone)",
     )
+    add("--outcome", **_NAMES, help="do not cluster on these, but give their mean or shares in each cluster")
     _add_json(parser)
     _add_columns(parser)
 
@@ -181,7 +182,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(weight=None, medoids=True, method=None, metric="euclidean", label=[])
+    parser.set_defaults(weight=None, medoids=True, method=None, metric="euclidean", label=[], outcome=[])
     add = parser.add_argument
     add("file", metavar="FILE", help=_FILE_HELP)
     add("-k", type=values.whole_number(1), required=True, metavar="N", help="the number of clusters")

@@ -1,62 +1,80 @@
 """Gather the findings of a fit, for the summary and the report."""
 
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
+from kentroid.cli.alternatives import alternatives
+from kentroid.cli.centers import ground_radii
+from kentroid.cli.examples import example_rows
 from kentroid.cli.inputs import PreparedTable
 from kentroid.cli.privacy import count_categories, without_cells
 from kentroid.cli.results import Results, Totals
+from kentroid.cli.sample import counted_rows, described_rows, draw_sample, sample_stability
 from kentroid.cli.steps import steps_taken
-from kentroid.data.local import LocalData
-from kentroid.data.sources import as_data
+from kentroid.cli.texts import cluster_keywords, text_column
+from kentroid.cli.variables import clustered_variables, telling_columns
 from kentroid.fitting.options import Options
-from kentroid.metrics.resampling import cluster_stability
-from kentroid.metrics.silhouette import silhouette_samples
-from kentroid.metrics.strata import members_by_cluster, stratified_sample
-from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
-from kentroid.report.findings import Example, Findings, Sample
-from kentroid.report.plots import MAX_POINTS
-from kentroid.report.profiles import Split, split_categories
-from kentroid.report.style import MAX_CLUSTERS_SHOWN
+from kentroid.model.record import Model
+from kentroid.report import rules
+from kentroid.report.findings import Findings
+from kentroid.report.outcomes import estimate
+from kentroid.report.profiles import Split, most_separating, profile_clusters, split_categories
+from kentroid.report.style import MAX_COLUMNS_SHOWN
+from kentroid.report.traits import find_traits
+from kentroid.report.variables import Variable
 from kentroid.selection.choice import Choice
 from kentroid.tables.personal import is_personal
 from kentroid.tables.spelling import is_missing, is_number
 from kentroid.tables.table import Table
 
-_MAX_SAMPLE_CELLS = 2_000_000  # 16 MB of numbers, so a wide table gets fewer rows
-_LEAST_SAMPLE_ROWS = 500  # puts the mean silhouette within about 0.01
-_MAX_SILHOUETTE_PAIRS = 2 * MAX_POINTS**2  # more than the sample has, unless clusters are thousands
 _HEAD_ROWS = 200  # that tell text from numbers in a column which --columns left unread
 # What fits on a page:
 _MAX_SPLITS = 8
-_MAX_EXAMPLE_COLUMNS = 30
-_UNUSUAL_ROWS = 10
+_MAX_EXAMPLE_COLUMNS = 14
 
 
 def describe(
     data: PreparedTable,
+    outcomes: Sequence[Variable],
     options: Options,
     model: Model,
     choice: Choice | None,
     results: Results,
     totals: Totals,
     warnings: Sequence[str],
-    n_jobs: int | None,
+    arguments: Namespace,
 ) -> Findings:
-    measurements = data.features.columns[:_MAX_EXAMPLE_COLUMNS]
-    label_columns = tuple(name for name in data.label_columns if name not in measurements)
-    typical = _typical_rows(model, results)
-    examples = _examples(data, results, np.r_[typical, _unusual_rows(results)], label_columns)
-    sample = _sample(data, results, model, n_jobs)
-    return Findings(
+    labels, k, n_jobs = results.labels, model.k, arguments.threads
+    is_described = described_rows(data, results, model)
+    picked, sample = draw_sample(data, labels, np.flatnonzero(is_described), model, n_jobs)
+    columns = telling_columns(data)
+    counted, sampled = counted_rows(len(labels), len(columns), picked)
+    variables, counted_labels = (
+        clustered_variables(data, columns, counted),
+        np.where(is_described, labels, -1)[counted],
+    )
+    profiles = profile_clusters(
+        variables, counted_labels, k, None if data.weights is None else data.weights[counted]
+    )
+    is_part = data.table.n_rows < data.n_rows
+    rows_each = sample.weights if data.weights is None else sample.weights / data.weights[picked]
+    of_sample = [variable.among(sampled) for variable in variables]
+    leading = most_separating(profiles, MAX_COLUMNS_SHOWN)
+    tested = [variables[j] for j in leading[: rules.MAX_VARIABLES]]
+    has_vectors = len(columns) < len(data.features.columns)
+    texts = list(_text_columns(data))
+    text = text_column(data, texts) if has_vectors else None
+    findings = Findings(
         source=data.table.source,
         n_rows=data.n_rows,
-        columns=data.features.columns,
+        columns=data.features.sources,
         model=model,
         sample=sample,
-        stability=choice.stability if choice else _stability(sample, model, options, n_jobs),
+        stability=choice.stability if choice else sample_stability(sample, model, options, n_jobs),
         n_outliers=totals.outliers,
         n_trimmed=totals.trimmed,
         choice=choice,
@@ -64,56 +82,37 @@ def describe(
         accuracy=totals.accuracy,
         steps=tuple(steps_taken(data, options, model)),
         warnings=without_cells(warnings, data.table.names),
-        splits=tuple(islice(_splits(data, results.labels, model.k), _MAX_SPLITS)),
-        example_columns=(*label_columns, *measurements),
-        typical=examples[: len(typical)],
-        unusual=examples[len(typical) :],
+        is_sampled=is_part or len(picked) < is_described.sum(),
+        n_counted=len(counted_labels) if is_part or len(counted_labels) < len(labels) else None,
+        radii=ground_radii(data, model, labels),
+        weight_column=data.weight_column,
+        profiles=profiles,
+        traits=find_traits(of_sample, profiles, sample.labels, sample.weights),
+        text_column=text,
+        keywords=cluster_keywords(data, text, labels, k) if text else (),
+        outcomes=[each for outcome in outcomes for each in estimate(outcome, labels, k, data.weights)],
+        rules=() if has_vectors else rules.find_rules(tested, labels[counted], sampled, rows_each),
+        splits=tuple(islice(_splits(data, [name for name in texts if name != text], labels, k), _MAX_SPLITS)),
+        examples=example_rows(
+            data, model, results, sorted(columns[j] for j in leading[:_MAX_EXAMPLE_COLUMNS])
+        ),
     )
+    if not arguments.report:
+        return findings
+    others = alternatives(findings, [of_sample[j] for j in leading], options, n_jobs)
+    return replace(findings, alternatives=tuple(others))
 
 
-def _sample(data: PreparedTable, results: Results, model: Model, n_jobs: int | None) -> Sample:
-    size = min(MAX_POINTS, max(_LEAST_SAMPLE_ROWS, _MAX_SAMPLE_CELLS // data.points.shape[1]))
-    picked, weights = stratified_sample(results.labels, size, np.random.default_rng(0))
-    # No row that is part of a cluster's spread scores this high. One that was set aside would swamp the rest.
-    is_near = (results.labels[picked] < 0) | (
-        results.scores[picked] <= np.sqrt(data.n_rows) ** (2 / model.power)
-    )
-    picked, weights = picked[is_near], weights[is_near]
-    points, labels = data.dense_points(picked), results.labels[picked]
-    clustered = labels[labels >= 0]
-    silhouettes = None
-    if 1 < len(np.unique(clustered)) < len(clustered):
-        silhouettes = _silhouettes(as_data(points, metric=model.metric, n_jobs=n_jobs), labels, weights)
-    return Sample(points.astype(np.float64), labels, weights * (data.n_rows / data.table.n_rows), silhouettes)
-
-
-def _stability(sample: Sample, model: Model, options: Options, n_jobs: int | None) -> np.ndarray | None:
-    if model.k > MAX_CLUSTERS_SHOWN:
-        return None
-    rows = as_data(sample.points, sample.weights, metric=model.metric, n_jobs=n_jobs)
-    return cluster_stability(rows, sample.labels, model.k, options)
-
-
-def _silhouettes(rows: LocalData, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Of the clusters that the report does not show, only some rows are measured. The rest get their mean."""
-    unshown = np.random.default_rng(0).permutation(np.flatnonzero(labels >= MAX_CLUSTERS_SHOWN))
-    drawn, skipped = np.split(unshown, [max(_LEAST_SAMPLE_ROWS, _MAX_SILHOUETTE_PAIRS // len(labels))])
-    values = np.nan_to_num(silhouette_samples(rows, labels, skip=skipped))
-    if len(skipped):
-        values[skipped] = np.average(values[drawn], weights=weights[drawn])
-    return values
-
-
-def _splits(data: PreparedTable, labels: np.ndarray, k: int) -> Iterator[Split]:
+def _splits(data: PreparedTable, texts: Sequence[str], labels: np.ndarray, k: int) -> Iterator[Split]:
     """The truth first, then the text columns that hold categories."""
     truth = [data.truth.column] if data.truth else []
-    for name in (*truth, *_text_columns(data)):
+    for name in (*truth, *texts):
         codes, values = data.table.categories(name)
         if name not in truth and not 1 < len(values) <= len(codes) / 2:
             continue
         shown = len(values) if name in (*truth, *data.label_columns) else count_categories(codes)
         if name in data.label_columns or (shown and not is_personal(name, values[:shown])):
-            yield split_categories(name, codes[data.features.usable], values, labels, k, shown)
+            yield split_categories(name, codes[data.features.usable], values, labels, k, shown, data.weights)
 
 
 def _text_columns(data: PreparedTable) -> Iterator[str]:
@@ -129,46 +128,3 @@ def _starts_with_text(table: Table, name: str) -> bool:
     head = table.cells(range(min(table.n_rows, _HEAD_ROWS)), [name])
     cells = [cell for (cell,) in head if not is_missing(cell)]
     return 2 * sum(map(is_number, cells)) <= len(cells)
-
-
-def _typical_rows(model: Model, results: Results) -> np.ndarray:
-    if model.medoid_indices is not None:
-        return model.medoid_indices[:MAX_CLUSTERS_SHOWN]
-    count = 3 if model.k <= 4 else 2 if model.k <= 8 else 1
-    return np.concatenate(
-        [
-            members[_smallest(results.distances[members], count)]
-            for cluster, members in members_by_cluster(results.labels).items()
-            if 0 <= cluster < MAX_CLUSTERS_SHOWN
-        ]
-    )
-
-
-def _unusual_rows(results: Results) -> np.ndarray:
-    # An outlier that has a centre to itself scores low, so every outlier is ranked at the limit or above.
-    scores = np.where(results.outliers, np.maximum(results.scores, OUTLIER_SCORE_LIMIT), results.scores)
-    rows = _smallest(-scores, _UNUSUAL_ROWS)
-    return rows[scores[rows] > 1]
-
-
-def _smallest(values: np.ndarray, count: int) -> np.ndarray:
-    """The indices of the `count` smallest values, smallest first."""
-    few = np.sort(np.argpartition(values, min(count, len(values)) - 1)[:count])
-    return few[np.argsort(values[few], kind="stable")]
-
-
-def _examples(
-    data: PreparedTable, results: Results, picked: np.ndarray, label_columns: Sequence[str]
-) -> tuple[Example, ...]:
-    """Measurements are shown as read and to six digits, as a cell may hold a remark or a misread ID."""
-    rows = np.flatnonzero(data.features.usable)[picked].tolist()
-    examples = []
-    for index, cells in zip(picked, data.table.cells(rows, label_columns), strict=True):
-        raw = data.features.values[index, None]
-        values = (data.preparation.with_levels(raw) if data.preparation else raw)[0, :_MAX_EXAMPLE_COLUMNS]
-        cells += tuple(
-            x or "" if isinstance(x, str | None) else "" if np.isnan(x) else f"{x:g}" for x in values
-        )
-        row = int(data.row_indices[index]) + 1
-        examples.append(Example(row, int(results.labels[index]), float(results.scores[index]), cells))
-    return tuple(examples)

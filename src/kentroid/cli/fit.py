@@ -21,6 +21,7 @@ from kentroid.cli.status import showing_status, warn
 from kentroid.cli.steps import cautions
 from kentroid.cli.summary import fit_record, print_summary
 from kentroid.cli.values import MODEL_NAME
+from kentroid.cli.variables import read_outcomes
 from kentroid.export.model_file import save_model
 from kentroid.fit import fit
 from kentroid.fitting.options import Options
@@ -46,6 +47,7 @@ def run(arguments: Namespace) -> None:
         status("reading")
         data, rows = source.read(output)
         require_rows(data.table, rows.n, arguments.k)
+        outcomes, doubts = read_outcomes(data, arguments.outcome, arguments.read_as)
 
         status("clustering")
         fitted = fit(rows, replace(options, solver=replace(options.solver, progress=status)))
@@ -55,8 +57,15 @@ def run(arguments: Namespace) -> None:
         results, totals, label_writers = source.label(data, rows, model)
 
         status("describing the clusters")
-        warnings = [*data.features.warnings, *status.warnings, *cautions(data, options, model, totals)]
-        findings = describe(data, options, model, fitted.choice, results, totals, warnings, arguments.threads)
+        warnings = [
+            *data.features.warnings,
+            *doubts,
+            *status.warnings,
+            *cautions(data, options, model, totals),
+        ]
+        findings = describe(
+            data, outcomes, options, model, fitted.choice, results, totals, warnings, arguments
+        )
         findings = with_ranges(findings, data, results.labels, fitted.is_optimal)
 
         status("writing")

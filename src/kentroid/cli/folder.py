@@ -151,7 +151,7 @@ class FolderSource(Source):
         table.source = Path(self.arguments.file).resolve().name
         table.notes = (f"Read {counted(len(self.files), 'Parquet file')} on a Dask cluster (--scheduler).",)
         if size < n_rows:
-            table.notes += (f"Medians, pictures, examples and text columns come from {size:,} sampled rows.",)
+            table.notes += (f"Medians, descriptions, outcomes and pictures come from {size:,} sampled rows.",)
         return table, picked, n_rows
 
     def _standardised(self, data: PreparedTable, shards: Sequence[Any]) -> PreparedTable:

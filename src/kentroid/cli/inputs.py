@@ -75,6 +75,7 @@ def prepare(table: Table, arguments: Namespace, extents: Mapping[str, Extent] | 
     reasons |= {weight_column: "the weights of the rows (--weight)"} if weight_column else {}
     for name in (*named, *map(table.find, asked)):
         reasons.pop(name, None)
+    reasons |= dict.fromkeys(map(table.find, arguments.outcome), "profiled by cluster (--outcome)")
     scale = arguments.scale or table.default_scale
     features = choose_columns(
         table,

@@ -4,6 +4,7 @@ These are handed on to others. A column that `--label` names is exempt.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,8 +12,9 @@ import numpy as np
 from kentroid.tables.wording import quoted
 
 # A text value is a category, and may be shown, if it has at least this many rows and this share of them.
-_MIN_CATEGORY_ROWS = 5  # the usual threshold for a cell of a published table
+MIN_CATEGORY_ROWS = 5  # the usual threshold for a cell of a published table
 _MIN_CATEGORY_SHARE = 0.02  # so that a regular customer among hundreds is no category
+_LOWER_CASE_SHARE = 0.25  # of a common word's uses; the rest may begin a sentence
 
 _QUOTATION = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 # Punctuation, or a short number with its unit, such as '<0.5' or '500 g'.
@@ -21,8 +23,25 @@ _HARMLESS_QUOTATION = re.compile(r"\W*((\d[.,]?){1,4} ?[^\W\d]{0,3}\W*)?")
 
 def count_categories(codes: np.ndarray) -> int:
     """How many of a column's values, which are coded commonest first, are common enough to be shown."""
-    least = max(_MIN_CATEGORY_ROWS, _MIN_CATEGORY_SHARE * len(codes))
+    least = max(MIN_CATEGORY_ROWS, _MIN_CATEGORY_SHARE * len(codes))
     return int((np.bincount(codes[codes >= 0]) >= least).sum())
+
+
+def common_words(texts: Iterable[Iterable[str]], personal_cells: Iterable[str]) -> set[str]:
+    """Of the words of these different texts, those that are no names.
+
+    A name is seldom written in lower case, or else it also stands in a cell of a personal column.
+    """
+    typed = Counter(word for words in texts for word in words)
+    uses = Counter[str]()
+    for word, count in typed.items():
+        uses[word.lower()] += count
+    names = set(re.findall(r"[^\W\d_]+", " ".join(personal_cells).lower()))
+    return {
+        word
+        for word, count in typed.items()
+        if word.islower() and count >= max(MIN_CATEGORY_ROWS, _LOWER_CASE_SHARE * uses[word])
+    } - names
 
 
 def without_cells(messages: Iterable[str], columns: Iterable[str]) -> tuple[str, ...]:

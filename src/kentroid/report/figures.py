@@ -16,8 +16,10 @@ from matplotlib.figure import Figure
 
 from kentroid.model.transforms import Log
 from kentroid.report.findings import Findings
-from kentroid.report.plots import MAX_POINTS, plot_choice, plot_clusters, plot_silhouettes
-from kentroid.report.style import INK, MUTED
+from kentroid.report.marks import Marks
+from kentroid.report.plots import MAX_POINTS, draw_map, draw_silhouettes, plot_choice
+from kentroid.report.profiles import cluster_means
+from kentroid.report.style import INK, MUTED, tidy_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,16 +36,15 @@ _SETTINGS = {
 }
 
 
-def map_figure(findings: Findings, wide: bool) -> Markup:
+def map_figure(findings: Findings, wide: bool) -> tuple[Markup, Marks]:
+    """The map, and the marks that it gives the clusters."""
     model, preparation = findings.model, findings.model.preparation
     points, labels = findings.sample.points, findings.sample.labels
     if len(points) > 2 * MAX_POINTS:  # thousands of clusters, with a few rows each
         stride = len(points) // MAX_POINTS
         points, labels = points[::stride], labels[::stride]
-    true_axes = len(findings.columns) <= 2 and not (preparation and preparation.levels)
-    centers, names, log = model.centers, None, np.zeros(2, dtype=bool)
-    if true_axes:
-        names = findings.columns
+    centers, log, marks = model.centers, np.zeros(2, dtype=bool), []
+    if findings.axes:
         if preparation is not None:
             points, centers, log = (
                 preparation.restore(points),
@@ -51,7 +52,7 @@ def map_figure(findings: Findings, wide: bool) -> Markup:
                 preparation.is_of(Log),
             )
         if model.objective.unit_rows:  # its centres are directions, with no place among the rows
-            centers = findings.profile.means
+            centers = cluster_means(points, labels, model.k)
     elif model.objective.unit_rows:
         points, centers = _directions(points), _directions(centers)
 
@@ -62,9 +63,9 @@ def map_figure(findings: Findings, wide: bool) -> Markup:
             if is_log:
                 set_scale("log")
                 axis.set_major_formatter("{x:g}")
-        plot_clusters(points, labels, centers, ax, names=names)
+        marks.append(draw_map(ax, points, labels, centers, findings.axes, model.ids))
 
-    return _svg("Map of the rows and centres", (10.5, 7) if wide else (6.4, 4.7), draw)
+    return _svg("Map of the rows and centres", (10.5, 7) if wide else (6.4, 4.7), draw), marks[0]
 
 
 def _directions(rows: np.ndarray) -> np.ndarray:
@@ -72,11 +73,11 @@ def _directions(rows: np.ndarray) -> np.ndarray:
     return np.divide(rows, lengths, out=np.zeros_like(rows), where=lengths > 0)
 
 
-def silhouette_figure(findings: Findings, wide: bool) -> Markup | None:
+def silhouette_figure(findings: Findings, wide: bool, marks: Marks) -> Markup | None:
     _, labels, _, values = findings.sample
     if values is None:
         return None
-    draw = partial(plot_silhouettes, values, labels, mean=findings.silhouette)
+    draw = partial(draw_silhouettes, values=values, labels=labels, mean=findings.silhouette, marks=marks)
     return _svg("Silhouettes by cluster", (10.5, 2.8) if wide else (4.1, 4.7), draw)
 
 
@@ -95,7 +96,7 @@ def _svg(title: str, inches: tuple[float, float], draw: Callable[[Axes], object]
         matplotlib.rcParams.update(_SETTINGS | {"svg.hashsalt": title})  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the browser has its own
         figure = Figure(figsize=inches, layout="constrained")
-        draw(figure.add_subplot())
+        draw(tidy_axes(figure.add_subplot()))
         file = io.StringIO()
         figure.savefig(file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     # Matplotlib has escaped all text. Its group ids would repeat from one figure to the next.

@@ -18,11 +18,21 @@ def figure(value: float, spread: float = 0.0) -> str:
     return f"{value:.{digits - 1}e}"
 
 
+def exact(value: float, separators: bool = True) -> str:
+    """Every digit, and no needless zero."""
+    return (f"{value:,}" if separators else f"{value}").removesuffix(".0")
+
+
 def percent(share: float) -> str:
     """A whole percentage that calls nothing 0% or 100% unless it is."""
     if 0 < share < 0.01:
         return "<1%"
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def stability(value: float) -> str:
+    """Rounded down, so that no value below a limit is shown as reaching it."""
+    return f"{math.floor(100 * value + 1e-6) / 100:.2f}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import jinja2
-import numpy as np
+from markupsafe import escape
 
 from kentroid import __version__
 from kentroid.model.record import OUTLIER_SCORE_LIMIT
 from kentroid.report import figures, numbers, style
-from kentroid.report.findings import Findings
-from kentroid.report.profiles import NOTABLE_DEVIATION, Profile, Split
+from kentroid.report.alternatives import flow_diagram, new_parts
+from kentroid.report.findings import Examples, Findings
+from kentroid.report.grids import profile_grid, split_grid
+from kentroid.report.profiles import most_separating
+from kentroid.selection import STABLE
 
-_FEW_CLUSTERS = 12  # more than this go down the page instead of across it
+# With everything else at its limit, these keep the page under 3 MB:
+_MAX_OUTCOME_ROWS = 500
+_MAX_LABEL_BYTES = 300_000
+_FLOW_PIXELS, _FLOW_PIXELS_PER_CLUSTER, _FLOW_GAP_PIXELS = 160, 24, 6
 
 _SCORE_CAPTIONS = {
     "inertia": "The rows' total cost: it always falls with k, so look for where it stops falling fast.",
@@ -29,20 +33,6 @@ _SCORE_CAPTIONS = {
 }
 
 
-class Cell(NamedTuple):
-    text: str
-    background: str = "none"
-    mark: str = ""
-
-
-class Grid(NamedTuple):
-    """A shaded table: a value for all rows, and one for each cluster, under each heading."""
-
-    headings: list[str]
-    overall: list[str]
-    cells: list[list[Cell]]  # by cluster, then heading
-
-
 def render_report(findings: Findings) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("kentroid.report"),
@@ -51,57 +41,51 @@ def render_report(findings: Findings) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": numbers.percent, "counted": numbers.counted, "shorten": style.shorten}
-    environment.globals |= {"style": style}
-    shown = min(findings.model.k, style.MAX_CLUSTERS_SHOWN)
-    many = shown > _FEW_CLUSTERS
+    environment.filters |= {
+        each.__name__: each for each in (numbers.percent, numbers.counted, numbers.stability, style.shorten)
+    }
+    shown, (_, labels, weights, _) = min(findings.model.k, style.MAX_CLUSTERS_SHOWN), findings.sample
+    many = shown > style.FEW_CLUSTERS
+    map_figure, marks = figures.map_figure(findings, many)
+    profiles = [findings.profiles[j] for j in most_separating(findings.profiles, style.MAX_COLUMNS_SHOWN)]
+    # The templates' macros see only what is global.
+    environment.globals |= {
+        "style": style,
+        "findings": findings,
+        "model": findings.model,
+        "marks": marks,
+        "shown": shown,
+        "many": many,
+        "label_length": _label_length(findings.examples),
+    }
+    most = max((each.k for each in findings.alternatives), default=0)
+    height = _FLOW_PIXELS + _FLOW_PIXELS_PER_CLUSTER * most
     return environment.get_template("report.html.j2").render(
-        findings=findings,
-        model=findings.model,
-        shown=shown,
-        many=many,
-        map_figure=figures.map_figure(findings, many),
-        silhouette_figure=figures.silhouette_figure(findings, many),
+        map_figure=map_figure,
+        silhouette_figure=figures.silhouette_figure(findings, many, marks),
         choice_figures=figures.choice_figures(findings.choice) if findings.choice else {},
         score_captions=_SCORE_CAPTIONS,
-        profile_grid=_profile_grid(findings.profile, shown),
-        split_grids={split.name: _split_grid(split, shown) for split in findings.splits},
+        outcomes=findings.outcomes[: _MAX_OUTCOME_ROWS // shown],
+        profile_grid=profile_grid(profiles, shown),
+        split_grids={split.name: split_grid(split, shown) for split in findings.splits},
+        flow=most and flow_diagram(findings.alternatives, labels, weights, _FLOW_GAP_PIXELS * most / height),
+        flow_height=height,
+        parts={each.k: new_parts(each, labels, weights) for each in findings.alternatives},
+        stable=STABLE,
         outlier_limit=OUTLIER_SCORE_LIMIT,
         version=__version__,
     )
 
 
-def _profile_grid(profile: Profile, shown: int) -> Grid:
-    def cell(cluster: int, column: int) -> Cell:
-        deviation = profile.deviations[cluster, column]
-        colour, mark = (style.HIGH, "▲") if deviation > 0 else (style.LOW, "▼")
-        if profile.angle[column]:
-            mark = "◆"
-        return Cell(
-            profile.mean_text(cluster, column),
-            _tint(colour, abs(deviation) / style.FULL_SHADE_DEVIATION),
-            mark if abs(deviation) >= NOTABLE_DEVIATION else "",
-        )
-
-    columns = profile.separating_columns(style.MAX_COLUMNS_SHOWN)
-    return Grid(
-        [profile.names[column] for column in columns],
-        [profile.mean_text(None, column) for column in columns],
-        [[cell(cluster, column) for column in columns] for cluster in range(shown)],
-    )
-
-
-def _split_grid(split: Split, shown: int) -> Grid:
-    overall = [numbers.percent(count / split.counts.sum()) for count in split.counts.sum(axis=0)]
+def _label_length(examples: Examples) -> int:
+    """The characters shown of a cell of --label: all, unless the page would grow too large."""
     cells = [
-        [Cell(numbers.percent(share), _tint(style.LOW, share)) for share in row]
-        for row in split.shares[:shown]
+        cell for each in (*examples.typical, *examples.unusual) for cell in each.cells[: examples.n_labels]
     ]
-    if not split.commonest:
-        return Grid(list(split.values), overall, cells)
-    cells = [[Cell(text), *row] for text, row in zip(split.commonest, cells, strict=False)]
-    return Grid(["Commonest", *split.values], ["", *overall], cells)
-
-
-def _tint(colour: str, strength: float) -> str:
-    return f"{colour}{round(255 * float(np.clip(strength, 0, 1))):02x}"
+    length = min(max(map(len, cells), default=1), _MAX_LABEL_BYTES)
+    while (
+        length > 1
+        and sum(len(escape(cell[:length]).encode(errors="replace")) for cell in cells) > _MAX_LABEL_BYTES
+    ):
+        length = length * 3 // 4
+    return max(1, length)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kentroid.metrics.strata import members_by_cluster, stratified_sample
+from kentroid.report.marks import Marks
 from kentroid.report.numbers import percent
-from kentroid.report.profiles import cluster_means, profile_clusters, split_categories
+from kentroid.report.profiles import cluster_means, most_separating, profile_clusters, split_categories
 from kentroid.report.projection import principal_plane
 from kentroid.report.style import (
     COLOURS,
@@ -23,11 +24,10 @@ from kentroid.report.style import (
     RULE,
     SHAPES,
     as_typed,
-    colour_of,
-    shape_of,
     shorten,
     tidy_axes,
 )
+from kentroid.report.variables import numeric
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -80,49 +80,68 @@ def plot_clusters(
 
     Large inputs are sampled. Rows labelled -1 are grey crosses and do not widen the view.
     """
+    ax = tidy_axes(ax)
+    draw_map(ax, X, labels, centers, names)
+    return ax
+
+
+def draw_map(
+    ax: Axes,
+    X: ArrayLike,
+    labels: ArrayLike,
+    centers: ArrayLike | None,
+    names: Sequence[str] | None,
+    numbers: np.ndarray | None = None,
+) -> Marks:
+    """`plot_clusters`, with the `numbers` that users know the clusters by. Returns the marks it chose."""
     rows, labels, names = _checked(X, labels, names)
     picked = stratified_sample(labels, MAX_POINTS, np.random.default_rng(0))[0]
     points, labels = np.asarray(rows[picked], dtype=float), labels[picked]
     centers = cluster_means(points, labels, labels.max() + 1) if centers is None else np.asarray(centers)
     if centers.ndim != 2 or centers.shape[1] != len(names):
         raise ValueError(f"centers must have the {len(names)} columns of X, but has shape {centers.shape}.")
-    ax = tidy_axes(ax)
+    if len(centers) <= labels.max():
+        raise ValueError(f"There are {len(centers)} centers, but labels go up to {labels.max()}.")
+    numbers = np.arange(len(centers)) if numbers is None else numbers
     titles = [shorten(name, 60) for name in names[:2]]
     if len(names) == 1:
         jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(points))
-        points, centers = np.c_[points, labels + jitter], np.c_[centers, np.arange(len(centers))]
+        points, centers = np.c_[points, np.r_[numbers, -1][labels] + jitter], np.c_[centers, numbers]
         titles.append("cluster")
         ax.locator_params(axis="y", integer=True, min_n_ticks=1)
     elif len(names) > 2:
         mean, plane, shares = principal_plane(points[labels >= 0])
         points, centers = (points - mean) @ plane, (centers - mean) @ plane
         titles = [f"principal component {i + 1} ({shares[i]:.0%} of the variance)" for i in range(2)]
-    _draw_rows(ax, points, labels)
-    _draw_centers(ax, centers[:MAX_CLUSTERS_SHOWN])
+    marks = Marks.on_map(points[labels >= 0], centers, numbers)
+    _draw_rows(ax, points, labels, marks)
+    _draw_centers(ax, centers[:MAX_CLUSTERS_SHOWN], marks)
     ax.set_xlabel(titles[0], **as_typed())
     ax.set_ylabel(titles[1], **as_typed())
-    return ax
+    return marks
 
 
-def _draw_rows(ax: Axes, points: np.ndarray, labels: np.ndarray) -> None:
+def _draw_rows(ax: Axes, points: np.ndarray, labels: np.ndarray, marks: Marks) -> None:
     from matplotlib.lines import Line2D
 
     size = float(np.clip(80 / np.sqrt(len(points)), 2.6 if labels.max() < _FEW_CENTERS else 3.6, 6))
     # Clusters of the same colour and shape share one line.
-    styles = np.where(labels < 0, -1, labels % (len(COLOURS) * len(SHAPES)))
+    styles = np.where(labels < 0, -1, (marks.colours * len(SHAPES) + marks.shapes)[labels])
     for style, members in members_by_cluster(styles).items():
-        dots = Line2D(*points[members].T, linestyle="", marker=shape_of(style), markersize=size)
-        dots.set(color=colour_of(style), alpha=0.75, markeredgewidth=0.8 if style < 0 else 0)
+        cluster = labels[members[0]]
+        dots = Line2D(*points[members].T, linestyle="", marker=marks.shape(cluster), markersize=size)
+        dots.set(color=marks.colour(cluster), alpha=0.75, markeredgewidth=0.8 if style < 0 else 0)
         (ax.add_artist if style < 0 else ax.add_line)(dots)
     ax.autoscale_view()
 
 
-def _draw_centers(ax: Axes, centers: np.ndarray) -> None:
+def _draw_centers(ax: Axes, centers: np.ndarray, marks: Marks) -> None:
     few = len(centers) <= _FEW_CENTERS
     for cluster, (x, y) in enumerate(centers):
-        ring = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": colour_of(cluster)}
+        ring = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": marks.colour(cluster)}
         ring_weight = {"linewidth": 2, "alpha": 0.85} if few else {"linewidth": 1, "alpha": 0.75}
-        number = ax.text(x, y, str(cluster), ha="center", va="center_baseline", bbox=ring | ring_weight)
+        number = ax.text(x, y, str(marks.numbers[cluster]), bbox=ring | ring_weight)
+        number.set(ha="center", va="center_baseline")
         number.set(color=INK, fontweight="bold", fontsize=11 if few else 7.5, in_layout=False)
 
 
@@ -131,10 +150,10 @@ def plot_sizes(labels: ArrayLike, ax: Axes | None = None) -> Axes:
     labels = _checked_labels(labels)
     sizes = np.bincount(labels[labels >= 0])
     ax = tidy_axes(ax)
-    ax.bar(range(len(sizes)), sizes, color=[colour_of(cluster) for cluster in range(len(sizes))])
+    ax.bar(range(len(sizes)), sizes, color=COLOURS)
     ax.set_ylabel("rows")
     ax.grid(axis="y", color=RULE)
-    return _number_clusters(ax, len(sizes))
+    return _number_clusters(ax, np.arange(len(sizes)))
 
 
 def plot_silhouettes(
@@ -146,18 +165,23 @@ def plot_silhouettes(
     """
     values = np.asarray(silhouettes, dtype=float)
     labels = _checked_labels(labels, len(values))
-    ax = tidy_axes(ax)
+    return draw_silhouettes(tidy_axes(ax), values, labels, mean, Marks.by_number(np.arange(labels.max() + 1)))
+
+
+def draw_silhouettes(
+    ax: Axes, values: np.ndarray, labels: np.ndarray, mean: float | None, marks: Marks
+) -> Axes:
     steps = np.linspace(0, 1, _SILHOUETTE_QUANTILES)
     for cluster, members in members_by_cluster(labels).items():
         if 0 <= cluster < MAX_CLUSTERS_SHOWN:
             heights = np.quantile(values[members], 1 - steps)
-            ax.fill_between(cluster + 0.86 * (steps - 0.5), heights, color=colour_of(cluster), linewidth=0)
+            ax.fill_between(cluster + 0.86 * (steps - 0.5), heights, color=marks.colour(cluster), lw=0)
     mean = float(values[labels >= 0].mean()) if mean is None else mean
     ax.axhline(mean, color=INK, linestyle="--", linewidth=1, label=f"mean: {mean:.2f}")
     ax.set(ylabel="silhouette", ylim=(min(-0.1, values[labels >= 0].min() - 0.02), 1))
     ax.grid(axis="y", color=RULE)
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0)
-    return _number_clusters(ax, min(labels.max() + 1, MAX_CLUSTERS_SHOWN))
+    return _number_clusters(ax, marks.numbers[:MAX_CLUSTERS_SHOWN])
 
 
 def plot_profiles(
@@ -165,12 +189,10 @@ def plot_profiles(
 ) -> Axes:
     """Each cluster's means in the units of X, shaded by their distance from the mean of all rows."""
     rows, labels, names = _checked(X, labels, names)
-    points = np.asarray(rows, dtype=float)
-    profile = profile_clusters(points, labels, cluster_means(points, labels, labels.max() + 1), names)
-    columns = profile.separating_columns(MAX_COLUMNS_SHOWN)
-    shades = profile.deviations[:, columns] / FULL_SHADE_DEVIATION
-    headings = [names[column] for column in columns]
-    return _draw_grid(ax, shades, headings, lambda cluster, j: profile.mean_text(cluster, columns[j]))
+    profiles = profile_clusters(list(map(numeric, names, rows.T)), labels, labels.max() + 1)
+    shown = [profiles[j] for j in most_separating(profiles, MAX_COLUMNS_SHOWN)]
+    shades = np.hstack([profile.deviations for profile in shown]) / FULL_SHADE_DEVIATION
+    return _draw_grid(ax, shades, [each.name for each in shown], lambda cluster, j: shown[j].text(cluster))
 
 
 def plot_categories(values: ArrayLike, labels: ArrayLike, ax: Axes | None = None) -> Axes:
@@ -198,12 +220,13 @@ def _draw_grid(
     if len(shades) <= 12:
         for cluster, j in np.ndindex(shades.shape):
             ax.text(cluster, j, text_of(cluster, j), ha="center", va="center", color=INK, fontsize="small")
-    return _number_clusters(ax, len(shades))
+    return _number_clusters(ax, np.arange(len(shades)))
 
 
-def _number_clusters(ax: Axes, k: int) -> Axes:
-    width_in_points = ax.bbox.width * 72 / ax.figure.dpi
-    ax.set_xticks(range(0, k, int(np.ceil(k * 11 / width_in_points))))
+def _number_clusters(ax: Axes, numbers: np.ndarray) -> Axes:
+    k, width_in_points = len(numbers), ax.bbox.width * 72 / ax.figure.dpi
+    ticks = np.arange(0, k, int(np.ceil(k * 11 / width_in_points)))
+    ax.set_xticks(ticks, [str(number) for number in numbers[ticks]])
     ax.tick_params(axis="x", labelsize="medium" if k <= _FEW_CENTERS else "x-small")
     ax.set(xlabel="cluster", xlim=(-0.55, k - 0.45))
     return ax

@@ -1,20 +1,14 @@
 """What sets each cluster apart: its means beside those of all rows, and its share of each category."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from kentroid.metrics.strata import members_by_cluster
-from kentroid.model.transforms import Angle, Category, Place
-from kentroid.report.numbers import figure, percent
+from kentroid.report.numbers import percent
 from kentroid.report.style import shorten
-
-if TYPE_CHECKING:
-    from kentroid.model.preparation import Preparation
+from kentroid.report.variables import Variable, mean_text
 
 NOTABLE_DEVIATION = 0.5
 """A mean stands out when it lies this many standard deviations from the mean of all rows."""
@@ -22,41 +16,87 @@ NOTABLE_DEVIATION = 0.5
 _MAX_CATEGORIES = 8  # that fit across a page
 
 
-class Trait(NamedTuple):
-    direction: str  # "high", "low" or, for an angle, "around"
-    name: str
-    value: str
-
-
 @dataclass(frozen=True, eq=False)
 class Profile:
-    names: tuple[str, ...]
-    means: np.ndarray  # (k, c) in the user's units
-    overall: np.ndarray  # (c,)
-    deviations: np.ndarray  # (k, c) standard deviations from `overall`
-    angle: np.ndarray  # (c,) bool: these deviations have a size but no direction
+    """One variable, by cluster. It has one mean, or for a category the share of each level."""
 
-    def mean_text(self, cluster: int | None, column: int) -> str:
+    name: str
+    kind: str
+    levels: tuple[str, ...]
+    means: np.ndarray  # (k, m) of the rows that have a value; NaN where none has
+    overall: np.ndarray  # (m,)
+    deviations: np.ndarray  # (k, m) standard deviations from `overall`; an angle's have no sign
+    separation: float  # the share of its variance that lies between the clusters
+    zeros: np.ndarray | None = None  # (k,) the share of rows at 0, where that is the least value
+
+    def text(self, cluster: int | None, level: int = 0) -> str:
         """A cluster's mean, or that of all rows, with enough digits to tell the clusters apart."""
-        value = self.overall[column] if cluster is None else self.means[cluster, column]
-        return figure(value, np.abs(self.means[:, column] - self.overall[column]).max())
+        spread = np.fmax.reduce(np.abs(self.means[:, level] - self.overall[level]))
+        return mean_text(self.kind, (self.overall if cluster is None else self.means[cluster])[level], spread)
 
-    def traits(self, cluster: int, count: int = 3) -> list[Trait]:
-        """The columns in which `cluster` stands out most."""
-        deviations = self.deviations[cluster]
-        return [
-            Trait(
-                "around" if self.angle[j] else "high" if deviations[j] > 0 else "low",
-                self.names[j],
-                self.mean_text(cluster, j),
-            )
-            for j in np.argsort(-np.abs(deviations), kind="stable")[:count]
-            if abs(deviations[j]) >= NOTABLE_DEVIATION
-        ]
 
-    def separating_columns(self, count: int) -> np.ndarray:
-        """The columns that differ most between clusters, strongest first."""
-        return np.argsort(-np.square(self.deviations).sum(axis=0), kind="stable")[:count]
+def profile_clusters(
+    variables: Sequence[Variable], labels: np.ndarray, k: int, weights: np.ndarray | None = None
+) -> list[Profile]:
+    """The profile of each variable. Trimmed rows take no part."""
+    if (labels < 0).any():
+        kept = np.flatnonzero(labels >= 0)
+        variables, labels = [variable.among(kept) for variable in variables], labels[kept]
+        weights = None if weights is None else weights[kept]
+    labels = labels.astype(np.intp)
+    sizes = np.bincount(labels, weights, k)
+    with np.errstate(invalid="ignore", divide="ignore"):  # a cluster may have no value
+        return [_profile(variable, labels, weights, sizes) for variable in variables]
+
+
+def _profile(
+    variable: Variable, labels: np.ndarray, weights: np.ndarray | None, sizes: np.ndarray
+) -> Profile:
+    values, k, zeros = np.ascontiguousarray(variable.values), len(sizes), None
+    if (gaps := np.isnan(values)).any():
+        values, labels, weights = values[~gaps], labels[~gaps], None if weights is None else weights[~gaps]
+        sizes = np.bincount(labels, weights, k)
+    total = sizes.sum()
+
+    def moments(feature: np.ndarray) -> tuple[np.ndarray, float]:
+        weighted = feature if weights is None else feature * weights
+        return np.bincount(labels, weighted, k), np.einsum("i,i", weighted, feature)
+
+    low, high = (values.min(), values.max()) if len(values) else (np.nan, np.nan)
+    if variable.kind == "category":
+        m = len(variable.levels)
+        sums = np.bincount(labels * m + values, weights, k * m).reshape(k, m)
+        squares = sums.sum(axis=0)
+    else:
+        # Values from 0 to 1 have squares that neither overflow nor cancel.
+        turns = np.radians(values) if variable.kind == "angle" else None
+        features = [(values - low) / (high - low or 1)] if turns is None else [np.cos(turns), np.sin(turns)]
+        by_cluster, of_all = zip(*map(moments, features), strict=True)
+        sums, squares = np.transpose(by_cluster), np.array(of_all)
+    means, overall = sums / sizes[:, None], sums.sum(axis=0) / total
+    shifts, variances = np.nan_to_num(means - overall), (squares / total - overall**2).clip(0)
+    between = (sizes @ np.square(shifts)).sum() / total
+    separation = min(1.0, between / variances.sum()) if high > low and variances.any() else 0.0
+    if variable.kind == "angle":
+        shifts, variances = np.linalg.norm(shifts, axis=1, keepdims=True), variances.sum(keepdims=True)
+        start = -180 if low < 0 else 0
+        means, overall = (
+            (np.degrees(np.arctan2(each[..., 1:], each[..., :1])) - start) % 360 + start
+            for each in (means, overall)
+        )
+    elif variable.kind != "category":
+        means, overall = low + means * (high - low), low + overall * (high - low)
+        if low == 0 < high:
+            zeros = moments((values == 0).astype(np.float64))[0] / sizes
+    deviations = np.where((variances > 0) & (high > low), shifts / np.sqrt(variances), 0)
+    return Profile(
+        variable.name, variable.kind, variable.levels, means, overall, deviations, float(separation), zeros
+    )
+
+
+def most_separating(profiles: Sequence[Profile], count: int) -> list[int]:
+    """The indices of the variables that differ most between clusters, strongest first."""
+    return sorted(range(len(profiles)), key=lambda j: -profiles[j].separation)[:count]
 
 
 def cluster_means(points: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
@@ -66,40 +106,6 @@ def cluster_means(points: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
     sums = np.zeros((k, points.shape[1]))
     np.add.at(sums, labels, points - origin)
     return origin + sums / np.bincount(labels, minlength=k).clip(1)[:, None]
-
-
-def profile_clusters(
-    points: np.ndarray,
-    labels: np.ndarray,
-    means: np.ndarray,
-    names: Sequence[str],
-    *,
-    weights: np.ndarray | None = None,
-    preparation: Preparation | None = None,
-) -> Profile:
-    """Compare the clusters' `means` with all clustered `points`; both are in prepared units."""
-    kept = labels >= 0
-    weights = np.ones(kept.sum()) if weights is None else weights[kept]
-    overall = np.average(means, axis=0, weights=np.bincount(labels[kept], weights, len(means)))
-    variances = np.average(np.square(points[kept] - overall), axis=0, weights=weights)
-    gaps, angle = means - overall, np.zeros(len(names), dtype=bool)
-    constant = np.ptp(points[kept], axis=0) == 0
-    gaps[:, constant] = 0
-    if preparation is not None:
-        angle = preparation.is_of(Angle, Category, Place)
-        by_feature, spread = gaps, variances
-        gaps, variances = np.empty((len(means), len(names))), np.empty(len(names))
-        for _, raw, features in preparation.parts:
-            is_joint = angle[raw[0]]
-            gaps[:, raw] = (
-                np.linalg.norm(by_feature[:, features], axis=1)[:, None]
-                if is_joint
-                else by_feature[:, features]
-            )
-            variances[raw] = spread[features].sum() if is_joint else spread[features]
-        means, overall = preparation.restore(means), preparation.restore(overall[None])[0]
-    deviations = np.divide(gaps, np.sqrt(variances), out=np.zeros_like(gaps), where=variances > 0)
-    return Profile(tuple(names), means, overall, deviations, angle)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,11 +120,17 @@ class Split:
     @property
     def shares(self) -> np.ndarray:
         """Each value's share of each cluster."""
-        return self.counts / self.counts.sum(axis=1, keepdims=True).clip(1)
+        return self.counts / np.where(self.counts.any(axis=1), self.counts.sum(axis=1), 1)[:, None]
 
 
 def split_categories(
-    name: str, codes: np.ndarray, values: Sequence[str], labels: np.ndarray, k: int, named: int | None = None
+    name: str,
+    codes: np.ndarray,
+    values: Sequence[str],
+    labels: np.ndarray,
+    k: int,
+    named: int | None = None,
+    weights: np.ndarray | None = None,
 ) -> Split:
     """Count `codes`, which index `values` (commonest first) or are -1, by cluster.
 
@@ -128,20 +140,25 @@ def split_categories(
     shown = len(names) if len(names) <= _MAX_CATEGORIES + 1 else _MAX_CATEGORIES
     headings = (*values[:shown], f"({len(values) - shown:,} others)", "(empty)")
     columns = np.where(codes < 0, shown + 1, np.minimum(codes, shown))
-    cells = (labels.astype(np.int64) * len(headings) + columns)[labels >= 0]
-    counts = np.bincount(cells, minlength=k * len(headings)).reshape(k, -1)
+    cells = (labels.astype(np.int64) + 1) * len(headings) + columns
+    counts = np.bincount(cells, weights, (k + 1) * len(headings)).reshape(k + 1, -1)[1:]
     used = np.flatnonzero(counts.any(axis=0))
-    commonest = _commonest(codes, names, labels, counts.sum(axis=1)) if shown < len(names) else ()
+    commonest = _commonest(codes, names, labels, weights, counts.sum(axis=1)) if shown < len(names) else ()
     return Split(name, tuple(headings[j] for j in used), counts[:, used], commonest)
 
 
 def _commonest(
-    codes: np.ndarray, values: Sequence[str], labels: np.ndarray, sizes: np.ndarray
+    codes: np.ndarray,
+    values: Sequence[str],
+    labels: np.ndarray,
+    weights: np.ndarray | None,
+    sizes: np.ndarray,
 ) -> tuple[str, ...]:
     texts = [""] * len(sizes)
     for cluster, members in members_by_cluster(np.where(codes < 0, -1, labels)).items():
-        if cluster >= 0:
-            found, counts = np.unique(codes[members], return_counts=True)
+        if cluster >= 0 and sizes[cluster]:
+            found, at = np.unique(codes[members], return_inverse=True)
+            counts = np.bincount(at, None if weights is None else weights[members])
             if (leader := found[counts.argmax()]) < len(values):
                 texts[cluster] = f"{shorten(values[leader], 20)} ({percent(counts.max() / sizes[cluster])})"
     return tuple(texts)

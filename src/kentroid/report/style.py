@@ -19,16 +19,9 @@ FULL_SHADE_DEVIATION = 2.0  # standard deviations from the mean of all rows at w
 # Past these nothing can be read, and a report would grow without bound.
 MAX_CLUSTERS_SHOWN = 100
 MAX_COLUMNS_SHOWN = 40
+FEW_CLUSTERS = 12  # more than this go down the page instead of across it
 
 _CJK_FAMILIES = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
-
-
-def colour_of(cluster: int) -> str:
-    return COLOURS[cluster % len(COLOURS)] if cluster >= 0 else MUTED
-
-
-def shape_of(cluster: int) -> str:
-    return SHAPES[cluster % len(SHAPES)] if cluster >= 0 else "x"
 
 
 def shorten(text: object, length: int = 40) -> str:

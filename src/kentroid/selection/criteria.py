@@ -6,7 +6,7 @@ import numpy as np
 
 from kentroid.metrics.scatter import calinski_harabasz, davies_bouldin
 from kentroid.metrics.silhouette import mean_silhouette
-from kentroid.selection import bends, rule
+from kentroid.selection import STABLE, bends
 from kentroid.selection.centroid_steps import CentroidSteps
 from kentroid.selection.coordinates import principal_axes
 from kentroid.selection.evidence import Evidence
@@ -49,7 +49,7 @@ def ranked_by(score: str, table: dict[str, np.ndarray]) -> list[int]:
     """The values of k at which the score is known, the best first."""
     ks, values = table["k"], table[score]
     if score == "stability":
-        values = np.where(values >= rule.STABLE, ks, values)
+        values = np.where(values >= STABLE, ks, values)
     order = np.argsort(values if score == "davies_bouldin" else -values, kind="stable")
     ranked = ks[order[~np.isnan(values[order])]].tolist()
     if score == "gap":

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kentroid.selection.rule import STABLE, Ground, Verdict
+from kentroid.selection import STABLE
+from kentroid.selection.rule import Ground, Verdict
 
 _CRITERIA = {
     "elbow": "lies at the elbow of the inertia",

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from kentroid.metrics.resampling import cluster_stability
+from kentroid.selection import STABLE
 from kentroid.selection.bends import LOOK_AHEAD, NOTABLE, SHARP
 from kentroid.selection.evidence import LEAST_ROWS, Evidence
 
@@ -22,8 +23,6 @@ _RIVAL = 2.0
 """This sharpness at the next k leaves a split in doubt, as the three species of Iris do its two groups."""
 _MIXTURES = 5
 """Of the sharpest k, so many get a mixture, beside the two smallest. Trying all is right no more often."""
-STABLE = 0.8
-"""Half way between the Jaccard similarities that Hennig calls stable, 0.75, and highly stable, 0.85."""
 MOST_SEGMENTS, LEAST_SHARE = 10, 0.01
 """More segments than this, or smaller ones, are too many to name and to act on."""
 
