@@ -46,8 +46,9 @@ def fill_centers(values: np.ndarray, weights: np.ndarray, centers: np.ndarray, s
     else:
         values = np.sort(values)
     n = values.shape[1]
-    space = make_line(n, stop), make_line(n, stop), np.empty((3, n + 1), np.int64)
-    one_column.optimal_centers(values, weights, *space, centers)
+    line = make_line(n, stop)
+    coarse = line._replace(values=np.empty(n + 1), weights=np.empty(n + 1))  # the two take turns in one space
+    one_column.optimal_centers(values, weights, line, coarse, np.empty((3, n + 1), np.int64), centers)
 
 
 def interruptible(work: Callable[[np.ndarray], object], n: int) -> None:
