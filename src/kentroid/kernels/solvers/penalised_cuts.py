@@ -38,7 +38,8 @@ class Line(NamedTuple):
 
 def make_line(n: int, stop: np.ndarray) -> Line:
     values, weights, totals = np.empty((3, n + 1))
-    return Line(values, weights, totals, np.empty(n + 1, np.int64), *np.empty((2, 3, n + 1 + RUN)), stop)
+    left, right = np.empty((2, 3, n + 1 + RUN))
+    return Line(values, weights, totals, np.empty(n + 1, np.int64), left, right, stop)
 
 
 @inline
