@@ -21,6 +21,7 @@ SUITES = (
     "quality",
     "embedded",
     "command",
+    "columns",
     "medoids",
     "medians",
     "starts",
