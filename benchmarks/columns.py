@@ -21,7 +21,12 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.harness import OURS, Settings, time_once
 from kentroid import KMeans, Prepare
 
-TUNED_ON = ("autos", "credit_a", "heart_c", "soybean")  # the other tables had no part in choosing the encoding
+TUNED_ON = (
+    "autos",
+    "credit_a",
+    "heart_c",
+    "soybean",
+)  # the other tables had no part in choosing the encoding
 EARTH_RADIUS = 6371.0088
 
 
@@ -41,7 +46,9 @@ def mixed_table(n: int, n_numbers: int, levels: list[int], k: int) -> tuple[pd.D
     groups = rng.integers(k, size=n)
     table = {f"x{j}": rng.normal(size=k)[groups] + rng.normal(size=n) for j in range(n_numbers)}
     for j, count in enumerate(levels):
-        codes = np.where(rng.random(n) < 0.5, rng.integers(count, size=k)[groups], rng.integers(count, size=n))
+        codes = np.where(
+            rng.random(n) < 0.5, rng.integers(count, size=k)[groups], rng.integers(count, size=n)
+        )
         table[f"c{j}"] = pd.Categorical.from_codes(codes, [f"level {code}" for code in range(count)])
     return pd.DataFrame(table), groups
 
@@ -62,7 +69,9 @@ def _mixed_tables(settings: Settings, scratch: Path) -> None:
     for file in sorted((settings.sets.parent / "mixed").glob("*.csv")):
         truth = pd.read_csv(file)["truth"]
         _fit(file, scratch, "-k", truth.nunique(), "--truth", "truth", "--categories", "all", "--no-report")
-        scores[file.stem] = adjusted_rand_score(truth, pd.read_csv(scratch / "labels.csv")["cluster"].fillna(-1))
+        scores[file.stem] = adjusted_rand_score(
+            truth, pd.read_csv(scratch / "labels.csv")["cluster"].fillna(-1)
+        )
     held_out = [score for name, score in scores.items() if name not in TUNED_ON]
     print("adjusted Rand index:", ", ".join(f"{name} {score:.3f}" for name, score in scores.items()))
     print(f"mean {np.mean([*scores.values()]):.3f}, of the tables held out {np.mean(held_out):.3f}")
@@ -82,7 +91,10 @@ def _race_prototypes(settings: Settings, _: Path) -> None:
     def ours() -> np.ndarray:
         return KMeans(5, random_state=0).fit_predict(Prepare().fit_transform(table))
 
-    for name, peer in {"one start": partial(prototypes, n_init=1), "default": partial(prototypes, n_jobs=-1)}.items():
+    for name, peer in {
+        "one start": partial(prototypes, n_init=1),
+        "default": partial(prototypes, n_jobs=-1),
+    }.items():
         if settings.wants(name := f"KPrototypes, {name}"):
             contenders = {OURS: ours, "kmodes": peer}
             settings.race(f"{name}, 10,000 x 16", contenders, partial(adjusted_rand_score, groups))
@@ -92,7 +104,8 @@ def _towns(settings: Settings, scratch: Path) -> None:
     _fit(settings.sets.parent / "files" / "us_towns.csv", scratch, "-k", 20, "--no-report")
     towns, centers = pd.read_csv(scratch / "labels.csv"), pd.read_csv(scratch / "centers.csv")
     (a, b), (c, d) = (
-        np.radians(rows[["latitude", "longitude"]].to_numpy().T) for rows in (towns, centers.iloc[towns.cluster])
+        np.radians(rows[["latitude", "longitude"]].to_numpy().T)
+        for rows in (towns, centers.iloc[towns.cluster])
     )
     cosines = np.sin(a) * np.sin(c) + np.cos(a) * np.cos(c) * np.cos(b - d)
     radius = EARTH_RADIUS * np.sqrt(np.mean(np.arccos(cosines.clip(-1, 1)) ** 2))
@@ -113,7 +126,9 @@ def _sentences(settings: Settings, scratch: Path) -> None:
             taken = time_once(partial(_fit, scratch / f"sentences.{kind}", scratch / kind, "-k", 45))[0]
             seconds[kind] = min(seconds[kind], taken)
     ratio = seconds["parquet"] / seconds["npy"]
-    print(f"sentences, k=45: Parquet {seconds['parquet']:.2f} s, .npy {seconds['npy']:.2f} s, {ratio:.2f} times")
+    print(
+        f"sentences, k=45: Parquet {seconds['parquet']:.2f} s, .npy {seconds['npy']:.2f} s, {ratio:.2f} times"
+    )
 
 
 def _million_rows(_: Settings, scratch: Path) -> None:

@@ -7,15 +7,16 @@ import re
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import matplotlib
 import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from kentroid.model.transforms import Log
+from kentroid.model.transforms import Log, Place
 from kentroid.report.findings import Findings
+from kentroid.report.globe import draw_places
 from kentroid.report.marks import Marks
 from kentroid.report.plots import MAX_POINTS, draw_map, draw_silhouettes, plot_choice
 from kentroid.report.profiles import cluster_means
@@ -44,7 +45,15 @@ def map_figure(findings: Findings, wide: bool) -> tuple[Markup, Marks]:
         stride = len(points) // MAX_POINTS
         points, labels = points[::stride], labels[::stride]
     centers, log, marks = model.centers, np.zeros(2, dtype=bool), []
-    if findings.axes:
+    place = preparation.place if preparation else None
+    if place:
+        points = points[:, place.features]
+        centers = (
+            cluster_means(points, labels, model.k)
+            if model.objective.unit_rows
+            else centers[:, place.features]
+        )
+    elif findings.axes:
         if preparation is not None:
             points, centers, log = (
                 preparation.restore(points),
@@ -57,6 +66,9 @@ def map_figure(findings: Findings, wide: bool) -> tuple[Markup, Marks]:
         points, centers = _directions(points), _directions(centers)
 
     def draw(ax: Axes) -> None:
+        if place:
+            marks.append(draw_places(ax, cast(Place, place.transform), points, labels, centers, model.ids))
+            return
         for set_scale, is_log, axis in zip(
             (ax.set_xscale, ax.set_yscale), log, (ax.xaxis, ax.yaxis), strict=False
         ):

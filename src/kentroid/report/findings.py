@@ -130,6 +130,8 @@ class Findings:
     def axes(self) -> tuple[str, ...] | None:
         """The one or two columns of numbers that are the map's axes, or None if it is a projection."""
         preparation = self.model.preparation
+        if preparation and preparation.place:
+            return tuple(preparation.place.transform.spellings)
         names = preparation.columns if preparation else self.columns
         return names if len(names) <= 2 and not (preparation and preparation.levels) else None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from kentroid.tables.layout import Row, usual_width
@@ -90,9 +90,7 @@ def find_dialect(text: str, options: ReadOptions) -> Dialect:
     scores = {d: _score(rows[d]) for d in present if usual_width(rows[d]) > 1}
     if not scores:
         return ONE_COLUMN
-    best = max(
-        scores, key=lambda d: (d is not SPACES and scores[d][0] > 0 and _is_headed(rows[d]), scores[d])
-    )
+    best = max(scores, key=lambda d: (d is not SPACES and _is_headed(rows, d, scores[d][0] > 0), scores[d]))
     whole = _score(rows[ONE_COLUMN])
     if whole[0] < scores[best][0] or (not whole[0] and 2 * scores[best][1] > len(rows[best])):
         return best
@@ -126,11 +124,17 @@ def _trial_rows(text: str, dialect: Dialect) -> list[Row]:
     ]
 
 
-def _is_headed(rows: Sequence[Row]) -> bool:
-    """Whether a row of names heads rows of its own width. This outweighs digits, which an address has too."""
+def _is_headed(trials: Mapping[Dialect, Sequence[Row]], dialect: Dialect, has_numbers: bool) -> bool:
+    """Whether a row of names heads rows of its own width. This outweighs digits, which an address has too.
+
+    Without numbers the row could be data, so it must not also fit the rows as white space splits them.
+    """
+    rows, spaced = trials[dialect], trials.get(SPACES, ())
     width = usual_width(rows)
     top = next(i for i, row in enumerate(rows) if len(row) == width)
     regular = sum(len(row) == width for row in rows[top:])
+    if not has_numbers and len(dialect.delimiter.join(rows[top]).split()) == usual_width(spaced):
+        return False
     return not any(map(is_number, rows[top][:_SCORED_CELLS])) and regular >= _REGULAR_SHARE * (
         len(rows) - top
     )

@@ -18,7 +18,11 @@ def find_vectors(table: CellTable, names: Sequence[str]) -> dict[str, int]:
         for name in names
         if name in table.lists
     }
-    texts = [name for name in names if table.type_of(table.positions[name]) == "text" and name not in lengths]
+    texts = [
+        name
+        for name in names
+        if table.type_of(table.positions[name]) in ("text", "other") and name not in lengths
+    ]
     heads = zip(*table.cells(range(min(table.n_rows, HEAD_ROWS)), texts), strict=True) if texts else ()
     for name, head in zip(texts, heads, strict=True):
         if "[" in (joined := "".join(head)) or "{" in joined:

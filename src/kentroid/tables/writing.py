@@ -85,7 +85,7 @@ def write_labels(
     elif isinstance(table, CellTable) and table.stored:
         from kentroid.tables.parquet import write_with_columns
 
-        write_with_columns(path, table.stored, database.arrow(f"SELECT {', '.join(added)} FROM results"))
+        write_with_columns(path, table, database.arrow(f"SELECT {', '.join(added)} FROM results"))
     else:
         fields = [f"c{j} AS {identifier(name)}" for j, name in enumerate(own)]
         database.copy(f"SELECT {', '.join(fields + added)} FROM {rows}", path, "FORMAT parquet")
