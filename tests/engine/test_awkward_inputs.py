@@ -126,3 +126,15 @@ def test_restarts_from_given_centres_are_warned_of(kind):
 def test_a_masked_weight_is_a_gap():
     with pytest.raises(ValueError, match="row 3 has nan"):
         KMeans(2).fit(X, sample_weight=np.ma.masked_equal(np.arange(len(X)), 3))
+
+
+def test_tiny_weights_on_tiny_values_are_refined_like_any():
+    rows, model = reference.blobs(600, 2, 6, spread=30) * 1e-100, KMeans(6, trim=0.05, random_state=0)
+    usual = model.fit_predict(rows, sample_weight=np.ones(600))
+    assert np.array_equal(model.fit_predict(rows, sample_weight=np.full(600, 2.0**-996)), usual)
+
+
+@pytest.mark.parametrize("trim", [0, 0.05])
+def test_an_inertia_beyond_float64_is_refused(trim):
+    with pytest.raises(ValueError, match="too large for float64"):
+        KMeans(6, trim=trim).fit(X * 1e100, sample_weight=np.full(len(X), 1e300))

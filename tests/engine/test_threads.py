@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -52,12 +53,14 @@ def test_a_helpers_error_reaches_the_caller_and_the_helper_serves_again(kind):
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs signals to a thread")
-def test_ctrl_c_while_waiting_lets_the_helper_finish_and_keeps_it():
+@pytest.mark.parametrize("presses", [1, 2, 5])
+def test_ctrl_c_while_waiting_lets_the_helper_finish_and_keeps_it(presses):
     finished = []
 
     def interrupt():
-        time.sleep(0.05)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        for _ in range(presses):
+            time.sleep(0.05)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         time.sleep(0.05)
         finished.append(threading.get_ident())
 
@@ -136,3 +139,12 @@ def test_labels_stay_fresh_when_bounds_are_rebuilt_between_threads():
         centers = 0.8 * centers + 0.2 * X[33 * step : 33 * step + 33]
         assigner.assign(centers + shift)
         np.testing.assert_array_equal(assigner.labels, reference.nearest(X, centers + shift))
+
+
+def test_a_view_for_the_kernels_keeps_its_array_alive():
+    X = np.ones((9, 2))
+    alive, view = weakref.ref(X), as_data(X).view
+    del X
+    assert alive() is not None
+    del view
+    assert alive() is None
