@@ -80,7 +80,7 @@ def _newcomers(earlier: Model, kept: np.ndarray, proposed: Model, is_clear: bool
     # Part of a cluster lies within one spread of its centre. Without a gap, only outliers prove a new one.
     is_new = (lengths > (1 if is_clear else OUTLIER_SCORE_LIMIT) * earlier.radii[kept, None]).all(axis=0)
     is_new[lengths.argmin(axis=1)] = False
-    is_clutter = proposed.strays | (proposed.radii > _REACH * earlier.radii.max())
+    is_clutter = proposed.strays | (proposed.radii > _REACH * np.median(earlier.radii))
     return is_new & ~is_clutter
 
 
