@@ -18,12 +18,19 @@ def frames(seed: int) -> Iterator[Scene]:
     """Frequency and bearing drift by about one measurement error a frame."""
     rng = np.random.default_rng(seed)
     first = simulate.simulate(seed, EMITTERS)
-    drift = rng.uniform(-1, 1, (EMITTERS + 1, 4)) * [simulate.FREQUENCY_ERROR_MHZ, 0, simulate.AOA_ERROR_DEG, 0]
+    drift = rng.uniform(-1, 1, (EMITTERS + 1, 4)) * [
+        simulate.FREQUENCY_ERROR_MHZ,
+        0,
+        simulate.AOA_ERROR_DEG,
+        0,
+    ]
     for frame in range(FRAMES):
         silent = [EMITTERS - 1] * (frame < APPEARS) + [0] * (frame >= VANISHES)
         pulses = np.flatnonzero(~np.isin(first.emitters, [*silent, CLUTTER]))
         pulses = rng.choice(pulses, len(pulses) // 2, replace=False)
-        clutter = rng.choice(np.flatnonzero(first.emitters == CLUTTER), int(TRIM * len(pulses)), replace=False)
+        clutter = rng.choice(
+            np.flatnonzero(first.emitters == CLUTTER), int(TRIM * len(pulses)), replace=False
+        )
         heard = np.append(pulses, clutter)
         yield Scene(first.pulses[heard] + frame * drift[first.emitters[heard]], first.emitters[heard])
 
@@ -41,7 +48,9 @@ def numbers_of_emitters(scene: Scene, model: KMeans) -> dict[int, int]:
     """The lasting number that most of each emitter's pulses have, or -1."""
     ids = np.append(model.cluster_ids_, -1)[model.labels_]
     emitters = np.setdiff1d(scene.emitters, CLUTTER).tolist()
-    return {emitter: int(np.bincount(ids[scene.emitters == emitter] + 1).argmax()) - 1 for emitter in emitters}
+    return {
+        emitter: int(np.bincount(ids[scene.emitters == emitter] + 1).argmax()) - 1 for emitter in emitters
+    }
 
 
 def main() -> None:

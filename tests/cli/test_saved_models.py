@@ -43,7 +43,8 @@ def test_predict_takes_a_model_from_python_by_position(kentroid):
         ("predict out shops.csv -o wine.csv", "did not write it"),
         ("export out -o out/model.npz", "an input"),
         ("export out -o m.h --prefix 1st", "prefix"),
-        ("export out -o m.sql", "as .sql"),
+        ("export out -o m.sql --prefix m", "for a C header"),
+        ("export out -o m.h --table t", "for SQL"),
         ("export out -o m.JSON", "ends in .h"),
         ("export absent.npz -o m.h", "absent.npz: No such file"),
     ],
@@ -56,3 +57,13 @@ def test_export_names_the_header_after_its_file_and_can_run_again(fitted):
     fitted("export out -o shops.h")
     assert "in double" in fitted("export out/model.npz -o shops.h --precision double").out
     assert "shops_predict(" in Path("shops.h").read_text()
+
+
+def test_sql_gives_the_labels_and_an_edited_query_is_kept(fitted):
+    fitted.ok("export out -o shops.sql")
+    fitted.ok("export out -o shops.sql")
+    shops, query = pd.read_csv("shops.csv"), Path("shops.sql").read_text()
+    labelled = databases.in_duckdb(shops.assign(row=shops.index), "shops", query).sort_values("row")
+    assert labelled.cluster.tolist() == pd.read_csv("out/labels.csv").cluster.tolist()
+    Path("shops.sql").write_text(f"CREATE VIEW segments AS {query}")
+    assert "did not write it" in fitted.refusal("export out -o shops.sql")

@@ -40,6 +40,8 @@ for line in (
     "predict out/model.npz rows.csv -o labelled.csv",
     "compare rows.csv -k 3",
     "export out/model.npz -o model.h",
+    "export out/model.npz -o model.sql",
+    "name out 0=first",
 ):
     assert main(line.split()) == 0, line
 kentroid.load("out/model.npz").predict(X)

@@ -22,14 +22,15 @@ _EXAMPLES = {
     "predict": "  kentroid predict customers-clusters/model.npz new.csv -o labelled.csv",
     "compare": "  kentroid compare wine.csv -k 3 --truth class --scale none",
     "name": '  kentroid name customers-clusters 0="Big spenders" 1=Newcomers',
-    "export": "  kentroid export pulses-clusters/model.npz -o emitters.h",
+    "export": "  kentroid export pulses-clusters/model.npz -o emitters.h\n"
+    "  kentroid export customers-clusters -o segments.sql --table customers",
 }
 _SUMMARIES = {
     "fit": "cluster a file's rows, and write labels, centres, a model and a report",
     "predict": "label a new file's rows with a saved model",
     "compare": "run every start with means and with medoids, side by side",
     "name": "name the clusters of a saved model, for later labels, reports and exports",
-    "export": "write a saved model as one C99 header",
+    "export": "write a saved model as one C99 header, or as one SQL query",
 }
 _FILE_HELP = "CSV, TSV or other text, .xlsx, .xls, Parquet, .npy or .mat; - reads standard input"
 _NAMES: dict[str, Any] = {"type": values.names, "action": "extend", "default": [], "metavar": "A,B"}
@@ -62,7 +63,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("predict", "MODEL FILE", _predict),
         ("compare", "FILE -k N", _compare),
         ("name", "MODEL N=NAME ...", _name),
-        ("export", "MODEL -o FILE.h", _export),
+        ("export", "MODEL -o FILE", _export),
     ):
         summary = _SUMMARIES[name]
         add_options(
@@ -214,7 +215,8 @@ def _name(parser: argparse.ArgumentParser) -> None:
 def _export(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", **_MODEL)
-    add("-o", "--output", type=Path, required=True, metavar="FILE.h", help="the header to write")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .h or .sql file")
+    add("--table", metavar="NAME", help="the table that the query reads (default: the file's name)")
     add("--prefix", metavar="NAME", help="the start of every name in the header (default: the file's name)")
     _add_choice(
         add,

@@ -1,4 +1,4 @@
-"""Saving and loading estimators, and exporting them to C."""
+"""Saving and loading estimators, and exporting them to C and SQL."""
 
 import os
 from collections.abc import Callable
@@ -9,13 +9,14 @@ import numpy as np
 
 import kentroid
 from kentroid.export.model_file import load_saved, save_model
+from kentroid.export.sql import to_sql
 from kentroid.fitting.restarts import Fit
 from kentroid.model.record import Model
 from kentroid.support import Need
 
 
 class PersistenceMixin:
-    """`save` and `to_c`. Both take the fitted `Prepare`, if any, whose output the model was fitted on."""
+    """Each method takes the fitted `Prepare`, if any, whose output the model was fitted on."""
 
     _whole_model: Callable[[], Model]
     get_params: Callable[..., dict[str, Any]]
@@ -52,6 +53,10 @@ class PersistenceMixin:
         names = getattr(self, "feature_names_in_", None)
         model = self._portable_model(prepare)
         return write_header(model, path, prefix=prefix, precision=precision, feature_names=names)
+
+    def to_sql(self, table: str, *, prepare: Any = None) -> str:
+        """One SELECT that adds `cluster` to each row of `table`. With `prepare`, it takes raw columns."""
+        return to_sql(self._portable_model(prepare), table, getattr(self, "feature_names_in_", None))
 
     def _portable_model(self, prepare: Any) -> Model:
         model = self._whole_model()

@@ -15,6 +15,7 @@ from kentroid import __version__
 from kentroid.export.atomic import write_text
 from kentroid.export.c_numbers import Numbers, choose_numbers
 from kentroid.export.c_self_test import make_cases
+from kentroid.export.seal import sealed
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
 from kentroid.model.transforms.angle import DEGREES_PER_RADIAN
 
@@ -37,7 +38,7 @@ def write_header(
     float, unless float cannot hold the model's rows well enough to label them.
     """
     if (suffix := Path(path).suffix).lower() not in _SUFFIXES:
-        raise ValueError(f"Cannot export a model as {suffix}. For a C header, give a name that ends in .h.")
+        raise ValueError(f"Cannot export as {suffix}. The name of a C header ends in .h, and of SQL in .sql.")
     if model.objective.c_term is None:
         raise ValueError(f"A model of {model.metric} distances has no centres that C can measure.")
     if (size := model.measured_centers().size) > MAX_CENTER_VALUES:
@@ -48,18 +49,8 @@ def write_header(
     numbers = choose_numbers(model, precision)
     names = model.preparation.columns if model.preparation else feature_names
     text = _render(model, numbers, prefix, names)
-    write_text(path, text + _seal(text))
+    write_text(path, sealed(text, "header"))
     return _c_type(numbers)
-
-
-def is_unedited_header(path: Path) -> bool:
-    *lines, last = path.read_text("utf-8", "replace").splitlines(keepends=True) or [""]
-    return last == _seal("".join(lines))
-
-
-def _seal(text: str) -> str:
-    digest = hashlib.sha256(text.encode()).hexdigest()[:16]
-    return f"/* Checksum of the lines above, by which kentroid knows an unedited header: {digest} */\n"
 
 
 def _render(model: Model, numbers: Numbers, prefix: str, names: Sequence[str] | None) -> str:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 
 _SIZE_SAMPLE = 1000  # cells; plenty to tell sizes that differ a hundredfold
+ANSWERS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
+_WHOLE_NUMBER = re.compile(r"0*([0-9]+)(?:\.0+)?")
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,12 @@ class Spelling:
     def raw_names(self, name: str) -> tuple[str, ...]:
         """The names of the numbers that one cell gives."""
         return tuple(f"{name}[{j}]" for j in range(self.length)) or (name,)
+
+
+def level_key(text: str) -> str:
+    """What the spellings of one level share. Programs write one value as 3 or 3.0, and as yes, True or 1."""
+    key = "".join(unicodedata.normalize("NFC", text).lower().split())
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else ANSWERS.get(key, key)
 
 
 def typical_size(values: np.ndarray) -> float | None:

@@ -24,6 +24,7 @@ class Objective:
     method = "k-means"  # what a summary calls its fits
     c_term: str | None = None  # in a C header: what a `difference` adds to the cost; {f} is "f" in float
     c_distance = "least"  # and the distance of the `least` cost
+    sql_term: str | None = None  # in SQL: what the difference {0} adds to the cost
     needs: tuple[Need, ...] = (Need.DENSE,)
     lacks: tuple[Need, ...] = (Need.MEANS, Need.PAIRWISE)
     unit_rows = False  # whether rows are scaled to unit length as they are read

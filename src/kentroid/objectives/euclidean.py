@@ -22,6 +22,7 @@ class SquaredEuclidean(Objective):
     name, needs, lacks = "euclidean", (), ()
     power = inertia_power = 2
     c_term, c_distance = "difference * difference", "sqrt{f}(least)"
+    sql_term = "{0} * {0}"
 
     def cost(self, points: np.ndarray, centers: np.ndarray) -> np.ndarray:
         return np.square(points - centers).sum(axis=-1)

@@ -12,7 +12,7 @@ from kentroid.support import Need
 
 class Manhattan(Objective):
     name, lacks = "manhattan", (Need.MEANS,)
-    method, c_term = "k-medians", "fabs{f}(difference)"
+    method, c_term, sql_term = "k-medians", "fabs{f}(difference)", "ABS({0})"
 
     def cost(self, points: np.ndarray, centers: np.ndarray) -> np.ndarray:
         return np.abs(points - centers).sum(axis=-1)

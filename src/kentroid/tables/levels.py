@@ -3,36 +3,25 @@
 A column comes as the different texts in it, and a code for each row that indexes them, or is -1 for a gap.
 """
 
-import re
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
+from kentroid.model.spelling import level_key
 from kentroid.tables.personal import is_personal
 from kentroid.tables.roles import is_named_like_id
 
-MAX_LEVELS = (
-    100  # of a column that becomes categories by itself: enough for states and most lists of countries
-)
+MAX_LEVELS = 100  # of a column that becomes categories by itself: enough for states and most countries
 MAX_NAMED_LEVELS = 1000  # of one that the user names; each level adds a number to every centre
 MAX_TEXTS = 20_000  # different cells, rare and misspelled ones included, beyond which none is looked at
 FLAG_LEVELS = ("0", "1")
 # A level needs 5 rows, the usual threshold for a cell of a published table. In a small table, 5% of the rows.
 _LEVEL_ROWS, _LEAST_LEVEL_ROWS, _LEVEL_SHARE = 5, 2, 0.05
 _COVERED_SHARE = 0.75  # of the cells must have such a level; names and remarks fall far short
-_ANSWERS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
-_WHOLE_NUMBER = re.compile(r"0*([0-9]+)(?:\.0+)?")
 
 
 class NotCategoriesError(ValueError):
     """Its text completes "The column is ..."."""
-
-
-def level_key(text: str) -> str:
-    """What the spellings of one level share. Programs write one value as 3 or 3.0, and as yes, True or 1."""
-    key = "".join(unicodedata.normalize("NFC", text).lower().split())
-    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else _ANSWERS.get(key, key)
 
 
 def find_levels(name: str, codes: np.ndarray, texts: Sequence[str], named: bool) -> tuple[str, ...]:
