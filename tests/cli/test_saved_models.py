@@ -1,7 +1,9 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from export import databases
 
 from kentroid import KMeans
 
@@ -60,10 +62,10 @@ def test_export_names_the_header_after_its_file_and_can_run_again(fitted):
 
 
 def test_sql_gives_the_labels_and_an_edited_query_is_kept(fitted):
-    fitted.ok("export out -o shops.sql")
-    fitted.ok("export out -o shops.sql")
+    fitted("export out -o shops.sql")
+    fitted("export out -o shops.sql")
     shops, query = pd.read_csv("shops.csv"), Path("shops.sql").read_text()
     labelled = databases.in_duckdb(shops.assign(row=shops.index), "shops", query).sort_values("row")
     assert labelled.cluster.tolist() == pd.read_csv("out/labels.csv").cluster.tolist()
     Path("shops.sql").write_text(f"CREATE VIEW segments AS {query}")
-    assert "did not write it" in fitted.refusal("export out -o shops.sql")
+    assert "has been changed" in fitted.refusal("export out -o shops.sql")

@@ -1,3 +1,4 @@
+import re
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -40,3 +41,14 @@ def test_the_script_writes_a_plot_and_a_header_that_works(example, tmp_path, mon
     labels = np.array(run(tmp_path / "label", data=(tmp_path / "pulses.csv").read_bytes()).split(), dtype=int)
     truth = np.loadtxt(tmp_path / "pulses.csv", delimiter=",", skiprows=1)[:, -1]
     assert v_measure_score(truth, labels) >= 0.97
+
+
+def test_emitters_keep_their_numbers_as_one_appears_and_one_vanishes(example, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["track.py", "--seed", "2"])
+    import_module("track").main()
+    lines = (
+        "frame 20: cluster 5 appears",
+        r"frame 35: cluster \d vanishes",
+        "0 identity switches in 50 frames",
+    )
+    assert re.fullmatch("\n".join(lines), capsys.readouterr().out.strip())

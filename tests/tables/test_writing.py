@@ -90,7 +90,7 @@ def test_cells_and_names_keep_their_bytes_whatever_the_guess(read, tmp_path, wor
     rows = [[name, "t"], *([f"{i}.5", cells[i % len(cells)]] for i in range(n))]
     table = read("".join(",".join(row) + "\n" for row in rows).encode(encoding))
     write(table, tmp_path / "labels.csv")
-    write_centers(tmp_path / "centers.csv", table, np.ones(1), {table.names[0]: [1.0]})
+    write_centers(tmp_path / "centers.csv", table, np.arange(1), np.ones(1), {table.names[0]: [1.0]})
     written = (tmp_path / "labels.csv").read_bytes()
     assert [line.split(",")[:2] for line in written.decode(encoding).splitlines()] == rows
     assert written.startswith(name.encode(encoding))
@@ -158,7 +158,11 @@ def test_a_failed_write_is_an_os_error(read, tmp_path):
 def test_centers(read, tmp_path):
     table = read('size,"=a,b"\n1,2\n')
     write_centers(
-        tmp_path / "centers.csv", table, np.array([7]), dict(zip(table.names, [[-1.5], [1e-9]], strict=True))
+        tmp_path / "centers.csv",
+        table,
+        np.arange(1),
+        np.array([7]),
+        dict(zip(table.names, [[-1.5], [1e-9]], strict=True)),
     )
     assert rows_of(tmp_path / "centers.csv") == [
         ["cluster", "size_2", "size", "'=a,b"],

@@ -17,6 +17,7 @@ _EXAMPLES = {
   kentroid fit customers.xlsx                  choose k and write a report
   kentroid fit wine.csv -k 3 --truth class     score against known classes
   kentroid fit shops.csv -k 2:8 --medoids      let real rows be the centres
+  kentroid fit may.csv --from april-clusters   keep the clusters' numbers and names
   kentroid fit pulses.csv --angle aoa --log width --trim 0.05
   kentroid fit vectors.npy -k 1024 --metric cosine --max-samples 200000""",
     "predict": "  kentroid predict customers-clusters/model.npz new.csv -o labelled.csv",
@@ -84,12 +85,18 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add(
         "-k",
         type=values.cluster_count,
-        default="auto",
         metavar="auto|N|LO:HI",
         help="the number of clusters, or a range to choose it from (default: auto)",
     )
     add(
         "-o", "--output", type=Path, metavar="DIR", help="the folder for the results (default: NAME-clusters)"
+    )
+    add(
+        "--from",
+        dest="earlier",
+        type=values.model_file,
+        metavar="MODEL",
+        help="follow this earlier model: keep its preparation, k, numbers and names",
     )
     add("--no-report", dest="report", action="store_false", help="do not write report.html")
     add(
@@ -115,12 +122,10 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         "--metric",
         TABLE_METRICS,
         "manhattan finds medians (default: euclidean)",
-        default="euclidean",
     )
     add(
         "--trim",
         type=values.share,
-        default=0.0,
         metavar="SHARE",
         help="set this share of rows aside as outliers, in cluster -1",
     )
@@ -183,7 +188,9 @@ def _predict(parser: argparse.ArgumentParser) -> None:
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(weight=None, medoids=True, method=None, metric="euclidean", label=[], outcome=[])
+    parser.set_defaults(
+        weight=None, medoids=True, method=None, metric="euclidean", earlier=None, label=[], outcome=[]
+    )
     add = parser.add_argument
     add("file", metavar="FILE", help=_FILE_HELP)
     add("-k", type=values.whole_number(1), required=True, metavar="N", help="the number of clusters")

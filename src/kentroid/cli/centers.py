@@ -28,6 +28,8 @@ def center_columns(
         shares = np.where(chosen >= 0, shares[np.arange(model.k), chosen], 0)
         centers[name] = [texts[level] if share else "" for level, share in zip(chosen, shares, strict=True)]
         facts[f"{name}_share"] = shares.round(4).tolist()
+    if model.names:
+        facts["cluster_name"] = model.names
     if data.weight_column:
         facts["weight"] = model.weights.tolist()
     if (radii := ground_radii(data, model, labels)) is not None:

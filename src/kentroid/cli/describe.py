@@ -20,6 +20,7 @@ from kentroid.cli.variables import clustered_variables, telling_columns
 from kentroid.fitting.options import Options
 from kentroid.model.record import Model
 from kentroid.report import rules
+from kentroid.report.changes import changes_since
 from kentroid.report.findings import Findings
 from kentroid.report.outcomes import estimate
 from kentroid.report.profiles import Split, most_separating, profile_clusters, split_categories
@@ -81,6 +82,7 @@ def describe(
         truth=data.truth.column if data.truth else None,
         accuracy=totals.accuracy,
         steps=tuple(steps_taken(data, options, model)),
+        changes=changes_since(arguments.earlier.model, model) if arguments.earlier else (),
         warnings=without_cells(warnings, data.table.names),
         is_sampled=is_part or len(picked) < is_described.sum(),
         n_counted=len(counted_labels) if is_part or len(counted_labels) < len(labels) else None,

@@ -13,6 +13,7 @@ import numpy as np
 from kentroid.cli.centers import center_columns
 from kentroid.cli.describe import describe
 from kentroid.cli.drawing import report_page
+from kentroid.cli.earlier import check_names_survive, with_defaults
 from kentroid.cli.inputs import PreparedTable, require_rows
 from kentroid.cli.outputs import Writers, output_folder
 from kentroid.cli.ranges import with_ranges
@@ -25,6 +26,7 @@ from kentroid.cli.variables import read_outcomes
 from kentroid.export.model_file import save_model
 from kentroid.fit import fit
 from kentroid.fitting.options import Options
+from kentroid.following import follow
 from kentroid.model.record import Model
 from kentroid.objectives import OBJECTIVES
 from kentroid.solvers import MEDOID_METHODS, SOLVERS
@@ -35,7 +37,8 @@ CENTERS_NAME, REPORT_NAME = "centers.csv", "report.html"
 
 
 def run(arguments: Namespace) -> None:
-    options = fit_options(arguments)
+    arguments = with_defaults(arguments)
+    options, earlier = fit_options(arguments), arguments.earlier
     source = _source(arguments, options)
     with (
         output_folder(output_path(arguments), source.paths) as output,
@@ -44,13 +47,15 @@ def run(arguments: Namespace) -> None:
         ThreadPoolExecutor(1) as pool,
     ):
         output.check([CENTERS_NAME, MODEL_NAME, *([REPORT_NAME] if arguments.report else [])])
+        check_names_survive(output.path / MODEL_NAME, earlier)
         status("reading")
         data, rows = source.read(output)
         require_rows(data.table, rows.n, arguments.k)
         outcomes, doubts = read_outcomes(data, arguments.outcome, arguments.read_as)
 
         status("clustering")
-        fitted = fit(rows, replace(options, solver=replace(options.solver, progress=status)))
+        watched = replace(options, solver=replace(options.solver, progress=status))
+        fitted = follow(rows, earlier.model, watched) if earlier else fit(rows, watched)
         model = replace(fitted.model, preparation=data.preparation)
 
         status("labelling")
@@ -144,7 +149,7 @@ def _model_writers(data: PreparedTable, options: Options, model: Model, labels: 
     names = data.features.columns if data.features.columns != data.table.names else None
     return {
         CENTERS_NAME: lambda path: write_centers(
-            path, data.table, model.sizes, *center_columns(data, model, labels)
+            path, data.table, model.ids, model.sizes, *center_columns(data, model, labels)
         ),
         MODEL_NAME: lambda path: save_model(
             model, path, parameters=_parameters(options), feature_names=names

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kentroid.export.model_file import SavedModel
 from kentroid.model.learning import learn_preparation
 from kentroid.model.preparation import Preparation
 from kentroid.objectives import OBJECTIVES
@@ -14,7 +15,7 @@ from kentroid.report.numbers import counted
 from kentroid.solvers import MEDOID_METHODS
 from kentroid.support import Need
 from kentroid.tables.columns import choose_columns, select_columns
-from kentroid.tables.features import Features
+from kentroid.tables.features import Features, LeftOut
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.reading import read_table
 from kentroid.tables.roles import Extent
@@ -76,24 +77,28 @@ def prepare(table: Table, arguments: Namespace, extents: Mapping[str, Extent] | 
     for name in (*named, *map(table.find, asked)):
         reasons.pop(name, None)
     reasons |= dict.fromkeys(map(table.find, arguments.outcome), "profiled by cluster (--outcome)")
-    scale = arguments.scale or table.default_scale
-    features = choose_columns(
-        table,
-        columns=arguments.columns or None,
-        ignore=[*arguments.ignore, *reasons],
-        truth=truth_name,
-        keep=[*log, *angle, *units],
-        weighted=list(column_weights),
-        categories=arguments.categories,
-        coordinates=() if arguments.coordinates is None and scale == "none" else arguments.coordinates,
-        read_as=arguments.read_as,
-        extents=extents,
-    )
+    earlier, ignored = arguments.earlier, [*arguments.ignore, *reasons]
+    scale = "earlier" if earlier else arguments.scale or table.default_scale
+    if earlier:
+        features = _earlier_columns(earlier, table, ignored, truth_name, arguments.read_as)
+    else:
+        features = choose_columns(
+            table,
+            columns=arguments.columns or None,
+            ignore=ignored,
+            truth=truth_name,
+            keep=[*log, *angle, *units],
+            weighted=list(column_weights),
+            categories=arguments.categories,
+            coordinates=() if arguments.coordinates is None and scale == "none" else arguments.coordinates,
+            read_as=arguments.read_as,
+            extents=extents,
+        )
     left_out = (replace(each, reason=reasons.get(each.name, each.reason)) for each in features.left_out)
     features = replace(features, left_out=tuple(left_out))
     weights = read_weights(table, weight_column, features.usable, arguments.read_as)
-    preparation = None
-    if table.format != "array" or scale != "none" or named or features.coordinates:
+    preparation = earlier and earlier.model.preparation
+    if not earlier and (table.format != "array" or scale != "none" or named or features.coordinates):
         preparation = learn_preparation(
             features.values,
             features.sources,
@@ -141,6 +146,31 @@ def is_sparse(preparation: Preparation | None, n_rows: int, arguments: Namespace
 def model_columns(table: Table, preparation: Preparation, read_as: Sequence[tuple[str, str]]) -> Features:
     pair = list(preparation.place.transform.spellings) if preparation.place else []
     return select_columns(table, preparation.sources, preparation.spellings, read_as, pair)
+
+
+def saved_columns(saved: SavedModel, table: Table, read_as: Sequence[tuple[str, str]]) -> Features:
+    if saved.model.preparation:
+        return model_columns(table, saved.model.preparation, read_as)
+    width = saved.model.centers.shape[1]
+    if saved.feature_names is None and len(table.names) != width:
+        raise ValueError(
+            f"The model takes {counted(width, 'column')} by position, "
+            f"but {table.source} has {len(table.names):,}."
+        )
+    return select_columns(table, saved.feature_names or table.names, (), read_as)
+
+
+def _earlier_columns(
+    earlier: SavedModel, table: Table, ignore: list[str], truth: str | None, read_as: list[tuple[str, str]]
+) -> Features:
+    features = saved_columns(earlier, table, read_as)
+    kinds = dict.fromkeys(map(table.find, ignore), "ignored") | ({truth: "truth"} if truth else {})
+    used = {features.headings.get(name, name) for name in features.sources}
+    if both := used & kinds.keys():
+        raise ValueError(f"The earlier model clusters on {min(both)!r}, so it cannot be left out.")
+    others = (name for name in table.names if name not in used)
+    left_out = (LeftOut(name, kinds.get(name, "unnamed"), "not in the earlier model") for name in others)
+    return replace(features, left_out=tuple(left_out))
 
 
 def read_truth(table: Table, column: str | None, features: Features) -> Truth | None:

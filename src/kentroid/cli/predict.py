@@ -6,17 +6,15 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from kentroid.cli.inputs import model_columns, prepared_points, read_input
+from kentroid.cli.inputs import prepared_points, read_input, saved_columns
 from kentroid.cli.outputs import output_folder
 from kentroid.cli.results import Results, measure
 from kentroid.cli.status import showing_status, warn
 from kentroid.data.sources import as_data
-from kentroid.export.model_file import SavedModel, load_saved
+from kentroid.export.model_file import load_saved
 from kentroid.model.labelling import takes_sparse
 from kentroid.report.numbers import counted
 from kentroid.support import Need
-from kentroid.tables.columns import select_columns
-from kentroid.tables.features import Features
 from kentroid.tables.table import Table
 from kentroid.tables.writing import SUFFIXES
 
@@ -54,7 +52,7 @@ def _predict(arguments: Namespace, output: Path) -> tuple[Table, Results]:
         folder.check([output.name])
         status("reading")
         table = read_input(arguments)
-        features = _model_columns(saved, table, arguments.read_as)
+        features = saved_columns(saved, table, arguments.read_as)
         status("labelling")
         sparse = takes_sparse(saved.model, len(features.values))
         points = prepared_points(features, saved.model.preparation, arguments.threads, sparse)
@@ -65,15 +63,3 @@ def _predict(arguments: Namespace, output: Path) -> tuple[Table, Results]:
         notes.append("Most rows are outliers. Check that the columns are in the units of the model's data.")
     warn([*features.warnings, *status.warnings, *notes])
     return table, results
-
-
-def _model_columns(saved: SavedModel, table: Table, read_as: list[tuple[str, str]]) -> Features:
-    if saved.model.preparation:
-        return model_columns(table, saved.model.preparation, read_as)
-    width = saved.model.centers.shape[1]
-    if saved.feature_names is None and len(table.names) != width:
-        raise ValueError(
-            f"The model takes {counted(width, 'column')} by position, "
-            f"but {table.source} has {len(table.names):,}."
-        )
-    return select_columns(table, saved.feature_names or table.names, (), read_as)

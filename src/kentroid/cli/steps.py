@@ -17,6 +17,7 @@ _SCALINGS = {
     "standard": "Columns are standardised, so that each counts the same (--scale).",
     "robust": "Columns are scaled by their interquartile range, so that each counts the same (--scale).",
     "none": "Columns are not scaled, so those with the widest range count most (--scale).",
+    "earlier": "Columns are scaled as in the earlier model (--from).",
 }
 _KINDS = {
     Log: "Logarithms: {} (--log).",
@@ -32,7 +33,8 @@ def steps_taken(data: PreparedTable, options: Options, model: Model) -> Iterator
     """Pairs of a heading and a sentence."""
     yield from preparation_steps(data)
     method = model.objective.method if model.kind == "centroid" else f"k-medoids ({options.solver.name})"
-    yield "Method", f"{method}, {model.metric} distance, {options.init} start, seed {options.seed}."
+    start = "the earlier model's centres as the" if data.scale == "earlier" else options.init
+    yield "Method", f"{method}, {model.metric} distance, {start} start, seed {options.seed}."
     if options.max_samples is not None and options.max_samples < data.n_rows:
         yield (
             "Method",

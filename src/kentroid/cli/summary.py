@@ -12,6 +12,7 @@ from kentroid.cli.inputs import PreparedTable
 from kentroid.cli.ranges import ranges_record, ranges_table
 from kentroid.cli.terminal import headed_lines, print_blocks, ruled_table
 from kentroid.model.record import OUTLIER_SCORE_LIMIT
+from kentroid.report.changes import in_words
 from kentroid.report.findings import Findings
 from kentroid.report.numbers import counted, percent
 from kentroid.report.outcomes import Outcome
@@ -34,6 +35,8 @@ def print_summary(findings: Findings, files: Sequence[Path]) -> None:
         blocks.append(ranges_table(findings, _MAX_CLUSTERS))
     if k > _MAX_CLUSTERS:
         blocks.append(f"... and {k - _MAX_CLUSTERS:,} more, in centers.csv")
+    if findings.changes:
+        blocks.append(headed_lines(in_words(findings.changes)))
     outcomes = findings.outcomes
     blocks += [_outcomes(findings, outcomes[j : j + _OUTCOMES]) for j in range(0, len(outcomes), _OUTCOMES)]
     is_medoid = findings.model.medoid_indices is not None
@@ -141,6 +144,7 @@ def fit_record(findings: Findings, data: PreparedTable, files: Sequence[Path]) -
         "left_out": {column.name: column.reason for column in data.features.left_out},
         "scale": data.scale,
         "inertia": model.inertia,
+        "clusters": model.ids.tolist(),
         "sizes": model.sizes.tolist(),
         "iterations": int(model.n_iter),
         "converged": bool(model.converged),
@@ -186,6 +190,10 @@ def _described(findings: Findings) -> dict[str, Any]:
             for rule in findings.rules
         ],
     }
+    if findings.model.names:
+        record["names"] = findings.model.names
+    if findings.changes:
+        record["changes"] = [change._asdict() for change in findings.changes]
     if findings.weight_column:
         record["weights"] = findings.model.weights.tolist()
     if findings.radii is not None:

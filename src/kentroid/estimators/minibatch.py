@@ -104,7 +104,8 @@ class MiniBatchKMeans(Clusterer):
         options, steps = options_from(vars(self), X, self._solver(silent)), getattr(self, "n_steps_", 0) + 1
         updated = partial_fit(rows, model, replace(options, seed=(options.seed or 0) + steps)).model
         if model is not None:
-            updated = replace(updated, n_iter=model.n_iter, preparation=model.preparation, names=model.names)
+            kept = ("n_iter", "preparation", "names", "cluster_ids", "next_id")
+            updated = replace(updated, **{name: getattr(model, name) for name in kept})
         self._adopt(Fit(updated, None, n_steps=steps))
         if self.compute_labels:
             self.labels_, distances = measure_rows(updated, rows)

@@ -16,6 +16,7 @@ from kentroid.report.style import MAX_CLUSTERS_SHOWN, shorten
 if TYPE_CHECKING:
     from kentroid.model.record import Model
     from kentroid.report.alternatives import Alternative
+    from kentroid.report.changes import Change
     from kentroid.report.outcomes import Outcome
     from kentroid.report.rules import Rule
     from kentroid.report.traits import Trait
@@ -85,6 +86,7 @@ class Findings:
     rules: Sequence[Rule] = ()
     alternatives: Sequence[Alternative] = ()
     splits: Sequence[Split] = ()
+    changes: tuple[Change, ...] = ()  # since the earlier model, if the fit follows one
     ranges: tuple[Range, ...] = ()  # in rising order
 
     @property
@@ -97,7 +99,11 @@ class Findings:
     def verdict(self) -> str:
         """Why this k, and what to ask for if it is in doubt."""
         if self.choice is None:
-            return "The number of clusters was given, not chosen from the data."
+            return (
+                "The clusters follow an earlier model."
+                if self.changes
+                else "The number of clusters was given, not chosen from the data."
+            )
         advice = ""
         if self.model.k == 1:
             advice = " To split the rows anyway, give a number, such as -k 3, or a range, such as -k 2:8."

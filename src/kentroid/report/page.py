@@ -9,6 +9,7 @@ from kentroid import __version__
 from kentroid.model.record import OUTLIER_SCORE_LIMIT
 from kentroid.report import figures, numbers, style
 from kentroid.report.alternatives import flow_diagram, new_parts
+from kentroid.report.changes import in_words
 from kentroid.report.findings import Examples, Findings
 from kentroid.report.grids import profile_grid, split_grid
 from kentroid.report.profiles import most_separating
@@ -42,7 +43,8 @@ def render_report(findings: Findings) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        each.__name__: each for each in (numbers.percent, numbers.counted, numbers.stability, style.shorten)
+        each.__name__: each
+        for each in (numbers.percent, numbers.counted, numbers.stability, style.shorten, in_words)
     }
     shown, (_, labels, weights, _) = min(findings.model.k, style.MAX_CLUSTERS_SHOWN), findings.sample
     many = shown > style.FEW_CLUSTERS

@@ -257,12 +257,12 @@ def select_columns(
         names = [table.find_named(name) for name in columns]
         if len(set(names)) < len(names):
             raise ValueError(f"{table.source} needs a column for each of {listed(columns)}.")
-    trained = dict(zip(names, spellings, strict=True))
+    trained, headings = dict(zip(names, spellings, strict=True)), dict(zip(columns, names, strict=True))
     numeric = [name for name, spelling in trained.items() if not (spelling.levels or spelling.length)]
     if isinstance(table, ArrayTable):
         if len(numeric) < len(names):
             raise ValueError(f"The model takes categories or vectors, and {table.source} holds only numbers.")
-        return replace(from_array(table, names), sources=tuple(columns))
+        return replace(from_array(table, names), sources=tuple(columns), headings=headings)
     table, stated = cast(CellTable, table), {table.find(name): unit for name, unit in read_as}
     numbers = read_columns(table, numeric, [trained[name] for name in numeric], stated)
     summaries, warnings = drop_summary_rows(table, numbers)
@@ -282,6 +282,6 @@ def select_columns(
             if column.kind != "number" and len(column.strays) != 1:
                 refuse_guesses(table, column, np.ones(table.n_rows, bool))
                 raise not_numbers(table, column)
-    pair = [names[list(columns).index(name)] for name in coordinates]
+    pair = [headings[name] for name in coordinates]
     features = assemble(table, [found[name] for name in names], warnings, pair)
-    return replace(features, sources=tuple(columns), coordinates=tuple(coordinates))
+    return replace(features, sources=tuple(columns), coordinates=tuple(coordinates), headings=headings)

@@ -1,7 +1,7 @@
 """Put the chosen columns together as the raw rows to cluster, and say what was wrong with their cells."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +39,7 @@ class Features:
     spellings: tuple[Spelling, ...] = ()  # of `sources`; none for an array
     coordinates: tuple[str, ...] = ()  # the latitude and the longitude among `sources`, or none
     profiled: tuple[str, ...] = ()  # columns of categories that were too few to count
+    headings: Mapping[str, str] = field(default_factory=dict)  # the table's names for a model's `sources`
 
     @cached_property
     def columns(self) -> tuple[str, ...]:

@@ -99,9 +99,10 @@ def write_labels(
 def write_centers(
     path: Path,
     table: Table,
+    numbers: np.ndarray,
     sizes: np.ndarray,
     centers: Mapping[str, Sequence[float | str]],
-    facts: Mapping[str, Sequence[float]] | None = None,
+    facts: Mapping[str, Sequence[float | str]] | None = None,
 ) -> None:
     """Write a CSV file of the `centers`, by the table's columns, and then further `facts` of each cluster."""
     facts, own = facts or {}, list(centers)
@@ -109,7 +110,7 @@ def write_centers(
         file.write(_header(table, (*_free_names(("cluster", "size"), own), *own, *_free_names(facts, own))))
         for label, row in enumerate(zip(*centers.values(), *facts.values(), strict=True)):
             cells = (_inert(value) if isinstance(value, str) else f"{value:.15g}" for value in row)
-            file.write(_line([label, int(sizes[label]), *cells]))
+            file.write(_line([int(numbers[label]), int(sizes[label]), *cells]))
     _encode(path, table)
 
 

@@ -1,0 +1,65 @@
+"""`--from`: what a fit takes from the earlier model that it follows."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from kentroid.export.model_file import SavedModel, load_saved
+from kentroid.solvers import MEDOID_METHODS
+from kentroid.support import Need
+
+_DEFAULTS = {"k": "auto", "metric": "euclidean", "trim": 0.0}
+_PREPARING = {
+    "--columns": ("columns", []),
+    "--categories": ("categories", "auto"),
+    "--coordinates": ("coordinates", None),
+    "--scale": ("scale", None),
+    "--log": ("log", []),
+    "--no-tame": ("tame", True),
+    "--angle": ("angle", []),
+    "--unit": ("unit", []),
+    "--column-weight": ("column_weight", []),
+}
+"""Each option's attribute, and its value when it is not given."""
+
+
+def with_defaults(arguments: Namespace) -> Namespace:
+    """Load the earlier model, if any, and fill in the options that depend on it."""
+    earlier, defaults = None, _DEFAULTS
+    if arguments.earlier:
+        earlier = load_saved(arguments.earlier)
+        _check(arguments, earlier)
+        defaults = _DEFAULTS | _settings(earlier, arguments.medoids)
+    unset = {name: value for name, value in defaults.items() if getattr(arguments, name) is None}
+    return Namespace(**vars(arguments) | unset | {"earlier": earlier})
+
+
+def check_names_survive(model_path: Path, earlier: SavedModel | None) -> None:
+    """The user typed the names, so a fit that does not follow a model must not replace them."""
+    is_replaced = earlier is None and model_path.is_file() and model_path.stat().st_size
+    if is_replaced and load_saved(model_path).model.names:
+        raise ValueError(
+            f"Will not overwrite {model_path}: its clusters have names. "
+            f"To keep them add --from {model_path.parent}, or give another -o."
+        )
+
+
+def _settings(earlier: SavedModel, wants_medoids: bool) -> dict[str, object]:
+    model, parameters = earlier.model, earlier.parameters
+    settings = {"k": model.k, "metric": model.metric, "trim": parameters.get("trim", 0.0)}
+    if model.kind != "centroid":
+        settings["method"] = parameters["method"] if parameters.get("method") in MEDOID_METHODS else "swap"
+    elif parameters.get("algorithm") == "approximate" and not wants_medoids:
+        settings["method"] = "approximate"
+    return settings
+
+
+def _check(arguments: Namespace, earlier: SavedModel) -> None:
+    if Need.COORDINATES in earlier.model.objective.lacks:
+        raise ValueError(
+            f"{arguments.earlier} was fitted on precomputed distances, so a table cannot follow it."
+        )
+    given = [option for option, (name, unset) in _PREPARING.items() if getattr(arguments, name) != unset]
+    if given:
+        raise ValueError(f"--from prepares the columns as that model does, so leave out {', '.join(given)}.")
+    if arguments.init != "k-means++" or arguments.n_init:
+        raise ValueError("--from starts from that model's centres, so leave out --init and --n-init.")
