@@ -24,6 +24,7 @@ SUITES = (
     "columns",
     "medoids",
     "medians",
+    "shapes",
     "starts",
     "scale",
     "first_run",

@@ -9,6 +9,7 @@ __version__ = "0.2.0"
 _HOMES = {
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.kmedoids",
+    "LinkedKMeans": "estimators.linked",
     "MiniBatchKMeans": "estimators.minibatch",
     "Prepare": "estimators.prepare",
     "choose_k": "estimators.choose",

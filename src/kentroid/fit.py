@@ -9,16 +9,26 @@ from kentroid.fitting.options import Options
 from kentroid.fitting.restarts import Fit, best_run, finish, fit_given_k
 from kentroid.init.base import Start, start_at
 from kentroid.model.record import Model
+from kentroid.registry import Registry
 from kentroid.solvers.minibatch import MiniBatch, Stream
+
+_SEARCHES = Registry(
+    {"round": "kentroid.selection.search:search", "linked": "kentroid.selection.linked:search"}
+)
+"""Imported on first use, so that a fit of a given k does not wait for them."""
 
 
 def fit(rows: Data, options: Options) -> Fit:
     """The options have passed the rules of `fitting.parameters`."""
     rows, columns, start = _checked(rows, options)
+    if options.trim == "auto":
+        from kentroid.fitting.clutter import clutter_share
+
+        options = replace(options, trim=clutter_share(rows))
+        rows = rows.constrained(options.constraint)
     if not options.chooses_k:
         return _widened(fit_given_k(rows, int(options.n_clusters), start, options), columns)
-    from kentroid.selection.search import search  # which a fit of a given k should not wait for
-
+    search = _SEARCHES["linked" if options.solver.name == "linked" else "round"]
     return _widened(search(rows, start, options), columns)
 
 
@@ -58,4 +68,7 @@ def _checked(rows: Data, options: Options) -> tuple[Data, Columns, Start]:
 def _widened(fitted: Fit, columns: Columns) -> Fit:
     if columns.kept is None:
         return fitted
-    return fitted._replace(model=replace(fitted.model, centers=columns.widen(fitted.model.centers)))
+    model = replace(fitted.model, centers=columns.widen(fitted.model.centers))
+    if model.subcluster_centers is not None:
+        model = replace(model, subcluster_centers=columns.widen(model.subcluster_centers))
+    return fitted._replace(model=model)

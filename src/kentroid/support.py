@@ -11,6 +11,7 @@ class Need(Enum):
     MEANS = "a metric whose centres are means"
     PAIRWISE = "a metric with a kernel for distances between rows"
     LLOYD = "Lloyd's algorithm"
+    ONE_CENTER = "one centre for each cluster"
     WHOLE_FITS = "a solver that sees all rows at once"
 
 

@@ -123,11 +123,18 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         TABLE_METRICS,
         "manhattan finds medians (default: euclidean)",
     )
+    _add_choice(
+        add,
+        "--shape",
+        ("round", "any"),
+        "any also finds rings, streaks and bends (default: round)",
+        default="round",
+    )
     add(
         "--trim",
         type=values.share,
-        metavar="SHARE",
-        help="set this share of rows aside as outliers, in cluster -1",
+        metavar="SHARE|auto",
+        help="set this share of rows aside as outliers, in cluster -1; auto estimates it",
     )
     _add_choice(add, "--criterion", CRITERIA, "the rule that chooses k (default: auto)", default="auto")
     _add_choice(add, "--init", STARTS, "the start (default: k-means++)", default="k-means++")

@@ -30,6 +30,7 @@ from kentroid.following import follow
 from kentroid.model.record import Model
 from kentroid.objectives import OBJECTIVES
 from kentroid.solvers import MEDOID_METHODS, SOLVERS
+from kentroid.solvers.base import Solver
 from kentroid.support import Support, refuse_unsupported
 from kentroid.tables.writing import LABELS_NAMES, write_centers
 
@@ -122,7 +123,9 @@ def fit_options(arguments: Namespace) -> Options:
     options = Options(
         n_clusters="auto" if is_range else arguments.k,
         candidates=arguments.k if is_range else (),
-        solver=SOLVERS[method](arguments.max_iter, arguments.tol),
+        solver=(_linked(arguments) if arguments.shape == "any" else SOLVERS[method])(
+            arguments.max_iter, arguments.tol
+        ),
         init=arguments.init,
         n_init=arguments.n_init or "auto",
         refine="auto" if arguments.refine is None else arguments.refine,
@@ -134,6 +137,17 @@ def fit_options(arguments: Namespace) -> Options:
     )
     _refuse_unsupported(options)
     return options
+
+
+def _linked(arguments: Namespace) -> type[Solver]:
+    from kentroid.solvers.linked.solver import Linked
+
+    defaults = {"medoids": False, "method": None, "criterion": "auto", "n_init": None, "refine": None}
+    if given := [name for name, default in defaults.items() if getattr(arguments, name) != default]:
+        raise ValueError(
+            f"--{given[0].replace('_', '-')} is for round clusters, so it does not go with --shape any."
+        )
+    return Linked
 
 
 def _refuse_unsupported(options: Options, *more: Support) -> None:

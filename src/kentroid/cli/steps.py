@@ -35,12 +35,17 @@ def steps_taken(data: PreparedTable, options: Options, model: Model) -> Iterator
     method = model.objective.method if model.kind == "centroid" else f"k-medoids ({options.solver.name})"
     start = "the earlier model's centres as the" if data.scale == "earlier" else options.init
     yield "Method", f"{method}, {model.metric} distance, {start} start, seed {options.seed}."
+    if model.subcluster_centers is not None:
+        centers = counted(len(model.subcluster_centers), "centre")
+        yield "Method", f"The clusters are made of {centers}. A row's distance is to the nearest (--shape)."
     if options.max_samples is not None and options.max_samples < data.n_rows:
         yield (
             "Method",
             f"Trained on {counted(options.max_samples, 'row')}, then all were labelled (--max-samples).",
         )
-    if options.trim:
+    if options.trim == "auto" and model.trim_threshold == np.inf:
+        yield "Method", "No clutter was found, so no row is set aside (--trim)."
+    elif options.trim:
         yield (
             "Method",
             f"Rows farther than {model.trim_threshold:.4g} from every centre are in cluster -1 (--trim).",

@@ -34,10 +34,14 @@ def cluster_count(text: str) -> int | range | str:
     )
 
 
-def share(text: str) -> float:
+def share(text: str) -> float | str:
+    if text == "auto":
+        return text
     value = _number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     if not 0 <= value < 1:
-        raise ArgumentTypeError(f"expected a share from 0 to below 1, such as 0.05 or 5%, got {text!r}")
+        raise ArgumentTypeError(
+            f"expected a share from 0 to below 1, such as 0.05 or 5%, or auto, got {text!r}"
+        )
     return value
 
 

@@ -66,7 +66,7 @@ class Clusterer(
         before = vars(self).copy()
         try:
             with progress_for(parameters.get("verbose")) as progress:
-                if isinstance(self.init, Clusterer | Model):
+                if isinstance(parameters.get("init"), Clusterer | Model):
                     self._follow(X, sample_weight, parameters, self._solver(progress))
                 else:
                     X = self._validated(X, reset=True)

@@ -19,7 +19,7 @@ _NAMES = [field.name for field in fields(Options)]
 def options_from(parameters: Mapping[str, Any], X: Any, solver: Solver) -> Options:
     """A callable `init` takes X, k and a RandomState."""
     options = {name: parameters[name] for name in _NAMES if name in parameters}
-    init, n_init = options["init"], options.get("n_init", 1)
+    init, n_init = options.get("init", Options.init), options.get("n_init", 1)
     if callable(init):
         options["init"] = lambda k, rng: init(X, k, random_state=np.random.RandomState(rng.integers(1 << 32)))
     elif not isinstance(init, str) and n_init not in (1, "auto"):

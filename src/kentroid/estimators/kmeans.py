@@ -32,8 +32,9 @@ class KMeans(Clusterer):
         own cluster's mean squared radius.
     metric : "euclidean", "cosine" or "manhattan"
         "manhattan" is k-medians: a centre is the median of each column.
-    trim : float
-        The share of rows, the farthest, that do not pull the centres and get the label -1.
+    trim : float or "auto"
+        The share of rows, the farthest, that do not pull the centres and get the label -1. "auto"
+        estimates the share of clutter, which may be none.
     max_samples : int or None
         Train on at most this many rows, then label all.
     n_jobs : int or None
@@ -72,7 +73,7 @@ class KMeans(Clusterer):
         max_iter: int = 300,
         tol: float = 1e-4,
         metric: str = "euclidean",
-        trim: float = 0.0,
+        trim: float | str = 0.0,
         max_samples: int | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,

@@ -31,7 +31,12 @@ _ARRAYS = (
     *("subcluster_centers", "subcluster_labels", "cluster_ids"),
 )
 _SPELLING_FIELDS = {"unit": str, "decimal": str, "low": float, "high": float, "typical": float}
-_KINDS = {"KMeans": "centroid", "MiniBatchKMeans": "centroid", "KMedoids": "medoid"}
+_KINDS = {
+    "KMeans": "centroid",
+    "MiniBatchKMeans": "centroid",
+    "LinkedKMeans": "centroid",
+    "KMedoids": "medoid",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +61,12 @@ def save_model(
 ) -> None:
     """Write `model` to exactly `path`, whole or not at all.
 
-    `estimator` defaults to KMeans or KMedoids, and a preparation has its own `feature_names`.
+    `estimator` defaults to the one that fits such models, and a preparation has its own `feature_names`.
     Parameters that are not data, such as a function, are left out.
     """
     arrays = {name: array for name in _ARRAYS if (array := getattr(model, name)) is not None}
-    estimator = estimator or ("KMeans" if model.kind == "centroid" else "KMedoids")
+    of_means = "KMeans" if model.subcluster_centers is None else "LinkedKMeans"
+    estimator = estimator or (of_means if model.kind == "centroid" else "KMedoids")
     scalars: dict[str, Any] = {}
     for name, value in (parameters or {}).items():
         value = value.item() if isinstance(value, np.generic) else value

@@ -21,7 +21,7 @@ class Options:
     init: Any = "k-means++"  # the name of a start, an array, or a function of k and a generator
     n_init: int | str = "auto"
     refine: bool | str = "auto"
-    trim: float = 0.0
+    trim: Any = 0.0  # a share, or "auto", which `fit` replaces by its estimate
     max_samples: int | None = None
     seed: int | None = None
     candidates: Sequence[int] = ()  # rising values, among which "auto" chooses

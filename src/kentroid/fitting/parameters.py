@@ -53,7 +53,10 @@ RULES: dict[str, Rule] = {
     "metric": named(OBJECTIVES),
     "method": named(MEDOID_METHODS),
     "algorithm": named(["auto", "lloyd", "elkan", "approximate"]),
-    "trim": number(1, "a share from 0 to below 1"),
+    "trim": either(number(1, "a share from 0 to below 1"), _AUTO),
+    "n_centers": either(
+        _AUTO, (lambda value: _COUNT[0](value) and value <= 2000, "a whole number from 1 to 2000")
+    ),
     "max_samples": either(_COUNT, _NONE),
     "random_state": either(either(_NONE, whole(0)), _GENERATOR),
     "copy_x": _FLAG,

@@ -1,6 +1,7 @@
 """The one restart loop and the one finish, for every solver."""
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +79,9 @@ def finish(rows: Data, solver: Solver, run: Run, renumber: bool) -> Fit:
         trim_threshold=float(objective.distance(stats.threshold)),
         medoid_indices=None if run.medoids is None else run.medoids[order],
     )
+    if run.subclusters is not None:
+        centers, labels = run.subclusters.renumbered(order)
+        model = replace(model, subcluster_centers=centers, subcluster_labels=labels)
     return Fit(
         model,
         run.partition.labels(order.argsort() if renumber else None),

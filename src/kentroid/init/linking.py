@@ -26,13 +26,16 @@ def linking_start(draw: Callable[[Data, int, np.random.Generator], np.ndarray]) 
     return Start(draw, support, seeks_far_rows=True, seedless_rows=EXACT_ROWS)
 
 
-def linked_rows(rows: Data, k: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, Threads]:
+def linked_rows(
+    rows: Data, k: int, rng: np.random.Generator, size: int = EXACT_ROWS
+) -> tuple[np.ndarray, np.ndarray, Threads]:
     """The points to link, none of weight zero, their weights, and the threads to use."""
-    size = max(EXACT_ROWS, 2 * k)
+    size = max(size, 2 * k)
     if rows.width < rows.d and min(size, rows.n) * rows.d > _MOST_UNPACKED:
         raise ValueError(
-            f"the starts 'mst' and 'merge' would have to make {min(size, rows.n):,} x {rows.d:,} sparse "
-            f"values dense, and take at most {_MOST_UNPACKED:,}. Use another start."
+            f"The search for neighbours would have to make {min(size, rows.n):,} x {rows.d:,} sparse values "
+            f"dense, and takes at most {_MOST_UNPACKED:,}. Reduce the columns, or do without it: the starts "
+            "'mst' and 'merge', trim='auto' and clusters of any shape use it."
         )
     sample = rows.sample(size, rng)
     counted = np.asarray(sample.counted())
@@ -42,7 +45,7 @@ def linked_rows(rows: Data, k: int, rng: np.random.Generator) -> tuple[np.ndarra
 class Neighbours:
     """Points sorted into leaves, each at first its own owner. `order` holds where they came from."""
 
-    def __init__(self, points: np.ndarray, threads: Threads) -> None:
+    def __init__(self, points: np.ndarray, threads: Threads, listed: int = LISTED) -> None:
         self.threads, self.order = threads, _leaf_order(points)
         exact, n = points[self.order], len(points)
         pairwise = Pairwise(describe(exact), "euclidean", np.float32)
@@ -56,8 +59,8 @@ class Neighbours:
             scale=pairwise.scaling.scale,
             rounding=3 * ROUNDOFF * np.sqrt(np.einsum("ij,ij->i", scaled, scaled), dtype=np.float64),
             owners=np.arange(n),
-            neighbours=np.empty((n, LISTED), np.int64),
-            squared=np.empty((n, LISTED)),
+            neighbours=np.empty((n, listed), np.int64),
+            squared=np.empty((n, listed)),
             limits=np.empty(n, np.float32),
         )
         self.starts = np.arange(0, n, LEAF)

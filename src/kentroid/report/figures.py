@@ -98,7 +98,7 @@ def choice_figures(choice: Choice) -> dict[str, Markup]:
     return {
         score: _svg(f"{score} against k", (5, 2.9), partial(plot_choice, choice, score=score))
         for score in ("inertia", choice.deciding_score)
-        if np.isfinite(choice.scores[score]).any()
+        if np.isfinite(choice.scores.get(score, np.nan)).any()
     }
 
 

@@ -26,6 +26,7 @@ _SCORE_CAPTIONS = {
     "stability": "How much of the least stable cluster stays together when the rows are resampled. "
     "The choice is the largest k that reaches 0.8, or else the highest.",
     "likelihood": "How well so many overlapping groups explain the rows. Higher is better.",
+    "normalised_cut": "How strongly clusters are tied to each other. It jumps once one is cut in two.",
     "elbow": "How far the inertia bends below the straight line between its ends. Higher is better.",
     "silhouette": "How much nearer rows are to their own cluster than to the next. Higher is better.",
     "calinski_harabasz": "Spread between clusters against spread within them. Higher is better.",

@@ -38,7 +38,11 @@ if TYPE_CHECKING:
 MAX_POINTS = 5000  # more marks only hide each other, and make the SVG large
 _SILHOUETTE_QUANTILES = 40  # that outline one cluster's silhouettes
 _FEW_CENTERS = 16  # up to this many get large numbers
-_SCORE_NAMES = {"calinski_harabasz": "Calinski-Harabasz", "davies_bouldin": "Davies-Bouldin"}
+_SCORE_NAMES = {
+    "normalised_cut": "normalised cut",
+    "calinski_harabasz": "Calinski-Harabasz",
+    "davies_bouldin": "Davies-Bouldin",
+}
 
 
 def plot_choice(choice: Choice, ax: Axes | None = None, *, score: str | None = None) -> Axes:

@@ -20,6 +20,19 @@ def silent(*_: Any) -> None:
     """Progress that nobody watches."""
 
 
+class Subclusters(NamedTuple):
+    """Centres, of which several may stand for one cluster."""
+
+    centers: np.ndarray
+    labels: np.ndarray  # the cluster of each
+
+    def renumbered(self, order: np.ndarray | slice) -> "Subclusters":
+        """With the clusters in this order, and the centres in the order of their clusters."""
+        labels = np.arange(self.labels.max() + 1)[order].argsort()[self.labels].astype(np.int32)
+        rising = np.argsort(labels, kind="stable")
+        return Subclusters(self.centers[rising], labels[rising])
+
+
 class Run(NamedTuple):
     """Centres, with the rows assigned to them."""
 
@@ -30,6 +43,7 @@ class Run(NamedTuple):
     converged: bool = True
     medoids: np.ndarray | None = None  # where centres are rows, their indices
     n_steps: int = 0  # mini-batches taken in
+    subclusters: Subclusters | None = None  # where given, `centers` are the means of their clusters
 
     @staticmethod
     def at(centers: np.ndarray, n_iter: int, converged: bool) -> "Run":

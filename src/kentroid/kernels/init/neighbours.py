@@ -32,15 +32,15 @@ class PointSet(NamedTuple):
     scale: float
     rounding: Array1D[np.float64]  # (n,) the most that rounding to float32 changes a distance from the point
     owners: Array1D[np.int64]  # (n,) a point is no neighbour of those with its owner
-    neighbours: Array2D[np.int64]  # (n, LISTED) the nearest first; -1 where there are no more
-    squared: Array2D[np.float64]  # (n, LISTED) their squared distances
+    neighbours: Array2D[np.int64]  # (n, LISTED or more) the nearest first; -1 where there are no more
+    squared: Array2D[np.float64]  # their squared distances
     limits: Array1D[np.float32]  # (n,) float32: a scaled squared distance beyond this cannot join the list
 
 
 @inline
 def clear_list(point_set: PointSet, point: int) -> None:
     point_set.limits[point] = np.inf
-    for at in range(LISTED):
+    for at in range(point_set.neighbours.shape[1]):
         point_set.neighbours[point, at], point_set.squared[point, at] = -1, np.inf
 
 
@@ -53,7 +53,7 @@ def offer(point_set: PointSet, point: int, first: int, lanes: int) -> None:
         lanes &= lanes - 1
         if other >= point_set.data.n or point_set.owners[other] == point_set.owners[point]:
             continue
-        distance, at = squared_distance(point_set.data, other, point_set.exact, point), LISTED - 1
+        distance, at = squared_distance(point_set.data, other, point_set.exact, point), len(squared) - 1
         if distance < squared[at]:
             while at and distance < squared[at - 1]:
                 neighbours[at], squared[at] = neighbours[at - 1], squared[at - 1]

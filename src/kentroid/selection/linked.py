@@ -1,0 +1,87 @@
+"""The choice of k for clusters of any shape: as many as lie apart, or more if round ones overlap."""
+
+import numpy as np
+
+from kentroid.data.base import Data
+from kentroid.fitting.options import Options
+from kentroid.fitting.restarts import Fit, finish
+from kentroid.init.base import Start
+from kentroid.kernels.solvers.ward import ward_costs
+from kentroid.selection.choice import Choice
+from kentroid.selection.valleys import valley_depths
+from kentroid.solvers.base import Run
+from kentroid.solvers.linked.graph import Graph
+from kentroid.solvers.linked.solver import ROUND_LEEWAY, Linked, cut_ratio, shared_weight
+
+_BEND, _BENDS = 2.0, 2
+"""Round clusters are tried where the cost of a merge jumps by this factor, at so many of the largest jumps."""
+_LEAST_ROWS = 4  # of a round cluster, and the fewest copies that make one of a single point
+_VALLEY = 2.33  # standard errors: the one-sided test at 1%
+_TESTED_ROWS = 300  # for each cluster; with more, the slightest curvature passes for a valley
+_FEW_POINTS = 8  # distinct rows, too few to have neighbourhoods
+_MORE_SCORES = 5  # values of k on each side of the chosen one
+
+
+def search(rows: Data, start: Start, options: Options) -> Fit:
+    """The fit at the best k, with its `Choice`."""
+    solver, asked, rng = options.solver, options.candidates, np.random.default_rng(options.seed)
+    assert isinstance(solver, Linked)
+    least = asked[0] if asked else 1
+    sample = solver.training_rows(rows, least, start, rng)
+    is_repeats = sample.n <= min(_FEW_POINTS, rows.n // _LEAST_ROWS)
+    graph = solver.graph(sample, sample.n if is_repeats else least, rng)
+    found, plain = len(graph.centers) if is_repeats else graph.apart, None
+    reason = f"{found} groups lie apart: a gap, a neck or sparser rows come between them."
+    for k in _bends(graph):
+        if _overlap(graph, run := solver.plain(sample, k, start, rng), rng):
+            found, plain, reason = k, run, f"{k} round clusters stand out, although some of them touch."
+            break
+    if found == 1:
+        reason = "The rows hang together: no gap, neck or sparser region divides them."
+    k = min(asked[: len(graph.centers)] or [found], key=lambda k: abs(k - found))
+    if k != found:
+        reason += f" Of the numbers asked for, {k} is the nearest."
+    if plain is None or k != found:
+        plain = solver.plain(sample, k, start, rng)
+    run = solver.extend(rows, sample, solver.divided(graph, plain), rng)
+    structure, scores = "none" if found == 1 else "clear" if k == found else "weak", _scores(graph, k)
+    choice = Choice(
+        k, None, "auto", scores, structure, 1 < found != k, reason, deciding_score="normalised_cut"
+    )
+    return finish(rows, solver, run, renumber=True)._replace(choice=choice)
+
+
+def _bends(graph: Graph) -> list[int]:
+    """The values of k, beyond the groups that lie apart, at which the inertia bends most."""
+    m = len(graph.centers)
+    costs = np.empty(m - 1)
+    ward_costs(graph.centers.copy(), graph.sizes.copy(), np.empty(m, np.int64), costs)
+    costs, ks = np.sort(costs)[::-1], np.arange(graph.apart + 1, m // 2 + 1)[: m - 2]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        jumps = costs[ks - 2] / costs[ks - 1]
+    return [int(ks[at]) for at in np.argsort(-jumps, kind="stable")[:_BENDS] if jumps[at] >= _BEND]
+
+
+def _overlap(graph: Graph, plain: Run, rng: np.random.Generator) -> bool:
+    """Whether k-means has found round clusters, and has not merely sliced the groups that lie apart.
+
+    Valleys must show within those groups. Slices of a bend show some too, but they cut the graph badly.
+    """
+    rows, labels, k = graph.rows, plain.partition.labels(), len(plain.centers)
+    if plain.stats.sizes.min() < _LEAST_ROWS:
+        return False
+    table = shared_weight(labels, graph.merged(graph.apart)[graph.cells], rows.weights)
+    homes, some, depths = table.argmax(axis=1), rng.permutation(rows.n)[: _TESTED_ROWS * k], []
+    for home in np.flatnonzero(np.bincount(homes) > 1):
+        clusters, at = np.flatnonzero(homes == home), some[homes[labels[some]] == home]
+        codes = np.searchsorted(clusters, labels[at])
+        depths += list(valley_depths(rows.X[at], rows.every_weight()[at], codes, plain.centers[clusters]))
+    if (depth := sum(depths) / np.sqrt(len(depths))) < _VALLEY:  # Stouffer's sum of standard scores
+        return False
+    return cut_ratio(graph, graph.cut(k), plain) <= min(np.cbrt(depth / _VALLEY), ROUND_LEEWAY)
+
+
+def _scores(graph: Graph, k: int) -> dict[str, np.ndarray]:
+    last = min(k + _MORE_SCORES, len(graph.centers))
+    ks = np.arange(max(1, last - 2 * _MORE_SCORES), last + 1)
+    return {"k": ks, "normalised_cut": np.array([graph.cut_between(graph.merged(each)) for each in ks])}
