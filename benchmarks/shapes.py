@@ -93,8 +93,8 @@ def score_scenes(shape: str, clutter: float) -> None:
         )
     ours, *theirs, trimmed = np.transpose(table)
     print(
-        f"{shape:<9} {clutter:4.0%} clutter: median ARI {np.median(ours):.4f} (worst {ours.min():.4f}), HDBSCAN "
-        f"{np.median(theirs, axis=1).max():.4f}; trimmed {trimmed.min():.2%} to {trimmed.max():.2%}",
+        f"{shape:<9} {clutter:4.0%} clutter: median ARI {np.median(ours):.4f} (worst {ours.min():.4f}), "
+        f"HDBSCAN {np.median(theirs, axis=1).max():.4f}; trimmed {trimmed.min():.2%} to {trimmed.max():.2%}",
         flush=True,
     )
 

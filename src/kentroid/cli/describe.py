@@ -14,6 +14,7 @@ from kentroid.cli.inputs import PreparedTable
 from kentroid.cli.privacy import count_categories, without_cells
 from kentroid.cli.results import Results, Totals
 from kentroid.cli.sample import counted_rows, described_rows, draw_sample, sample_stability
+from kentroid.cli.shape_hint import shape_hint
 from kentroid.cli.steps import steps_taken
 from kentroid.cli.texts import cluster_keywords, text_column
 from kentroid.cli.variables import clustered_variables, telling_columns
@@ -69,13 +70,14 @@ def describe(
     has_vectors = len(columns) < len(data.features.columns)
     texts = list(_text_columns(data))
     text = text_column(data, texts) if has_vectors else None
+    known = choice.stability if choice else None
     findings = Findings(
         source=data.table.source,
         n_rows=data.n_rows,
         columns=data.features.sources,
         model=model,
         sample=sample,
-        stability=choice.stability if choice else sample_stability(sample, model, options, n_jobs),
+        stability=sample_stability(sample, model, options, n_jobs) if known is None else known,
         n_outliers=totals.outliers,
         n_trimmed=totals.trimmed,
         choice=choice,
@@ -99,6 +101,7 @@ def describe(
             data, model, results, sorted(columns[j] for j in leading[:_MAX_EXAMPLE_COLUMNS])
         ),
     )
+    findings = replace(findings, hint=shape_hint(findings, n_jobs))
     if not arguments.report:
         return findings
     others = alternatives(findings, [of_sample[j] for j in leading], options, n_jobs)

@@ -39,7 +39,8 @@ def draw_sample(
     points, labels = data.dense_points(picked), labels[picked]
     clustered = labels[labels >= 0]
     silhouettes = None
-    if 1 < len(np.unique(clustered)) < len(clustered):
+    is_round = len(model.measured_centers()) == model.k  # silhouettes would say that two rings overlap
+    if is_round and 1 < len(np.unique(clustered)) < len(clustered):
         measured = as_data(
             points, None if data.weights is None else weights, metric=model.metric, n_jobs=n_jobs
         )

@@ -29,6 +29,8 @@ def print_summary(findings: Findings, files: Sequence[Path]) -> None:
     k = findings.model.k
     size = f"{counted(findings.n_rows, 'row')}, {counted(len(findings.columns), 'column')}"
     blocks: list[Table | str] = [findings.verdict] if findings.choice else []
+    if findings.hint:
+        blocks.append(findings.hint)
     if k > 1:
         blocks.append(_clusters(findings))
     if k > 1 and findings.ranges:
@@ -150,6 +152,7 @@ def fit_record(findings: Findings, data: PreparedTable, files: Sequence[Path]) -
         "converged": bool(model.converged),
         "structure": choice.structure if choice else None,
         "stability": None if findings.stability is None else findings.stability.tolist(),
+        "hint": findings.hint,
         "silhouette": findings.silhouette,
         "outliers": findings.n_outliers,
         "outlier_threshold": OUTLIER_SCORE_LIMIT,

@@ -70,6 +70,7 @@ class Findings:
     n_trimmed: int = 0
     choice: Choice | None = None
     stability: np.ndarray | None = None  # (k,) from 0 to 1; None for very many clusters that were given
+    hint: str | None = None  # that another shape of cluster suits the rows
     truth: str | None = None
     accuracy: float | None = None
     steps: tuple[tuple[str, str], ...] = ()  # how the data was read and prepared: a heading and a sentence

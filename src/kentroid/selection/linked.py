@@ -14,7 +14,7 @@ from kentroid.solvers.linked.graph import Graph
 from kentroid.solvers.linked.solver import ROUND_LEEWAY, Linked, cut_ratio, shared_weight
 
 _BEND, _BENDS = 2.0, 2
-"""Round clusters are tried where the cost of a merge jumps by this factor, at so many of the largest jumps."""
+"""Round clusters are tried where the cost of a merge jumps by this factor, at the largest few jumps."""
 _LEAST_ROWS = 4  # of a round cluster, and the fewest copies that make one of a single point
 _VALLEY = 2.33  # standard errors: the one-sided test at 1%
 _TESTED_ROWS = 300  # for each cluster; with more, the slightest curvature passes for a valley

@@ -12,11 +12,11 @@ AFFINITY, FLOW, SPAN, DEPTH = range(4)
 TOLL = 0.05
 """A cluster of n rows adds TOLL / n to the normalised cut, so that a few far rows are not a free cluster."""
 
-# Where two groups are apart. The same results came from half to twice these values, on 2-D test sets.
+# When two groups lie apart. Tuned on two thirds of Gagolewski's benchmark sets, and on data with no groups.
 _LEAST_ROWS = 10  # of each group
 _NO_FLOW = 0.01
 _NECK, _NECK_NOISE = 0.35, 5.0  # the flow between them is below this share of that within, less this
-_VALLEY, _VALLEY_NOISE = 0.2, 4.0  # or the log density falls by this, and by this over the root of the flow
+_VALLEY = 0.2  # or the log density falls by this, plus `Groups.noise` over the root of the flow
 
 
 class Groups(NamedTuple):
@@ -26,6 +26,7 @@ class Groups(NamedTuple):
     totals: Array2D[np.float64]  # (m, 4) those of a group with all groups, itself included
     rows: Array1D[np.float64]  # (m,)
     widths: Array1D[np.float64]  # (m,) the typical flow across the inside of a group
+    noise: float
 
 
 @inline
@@ -38,7 +39,7 @@ def _are_apart(groups: Groups, a: int, b: int) -> bool:
         return True
     inside = max(totals[a, DEPTH] / totals[a, SPAN], totals[b, DEPTH] / totals[b, SPAN])
     border = groups.between[a, b, DEPTH] / groups.between[a, b, SPAN]
-    return border - inside > _VALLEY + _VALLEY_NOISE / math.sqrt(flow)
+    return border - inside > _VALLEY + groups.noise / math.sqrt(flow)
 
 
 @inline

@@ -18,6 +18,7 @@ NEIGHBOURS = 15
 """Rows at random on a line leave no gap as wide as this many neighbours. Few rows get a fifth of them."""
 _FAINT = 1e-6  # the least flow of a tie, which keeps every volume above zero
 _MOST_CONTRAST = 5.0  # of a log radius with the median, so that float64 resolves sums of affinities
+_NOISE = 1.15  # the standard error of a border's log density, times the root of its flow
 _MOST_SWEEPS = 30
 
 
@@ -62,7 +63,8 @@ class Graph:
             np.bincount(cells, x.sum(axis=1)) for x in (flows, flows * levels)
         )
         self.merges = np.empty((m - 1, 2), np.int64)
-        groups = linking.Groups(between, totals, self.sizes.copy(), np.zeros(m))
+        noise = _NOISE * np.sqrt(2 * np.log(rows.n))  # the largest of n chance dips
+        groups = linking.Groups(between, totals, self.sizes.copy(), np.zeros(m), noise)
         self.apart: int = linking.agglomerate(groups, self.edges[a != b], self.merges)
         """How many groups a gap, a neck or a valley sets apart."""
 
