@@ -13,7 +13,9 @@ def fit(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(scene, options):
-        np.savetxt("rows.csv", np.column_stack(scene), delimiter=",", header="x,y,kind", comments="")
+        np.savetxt(
+            "rows.csv", np.column_stack(scene), delimiter=",", fmt="%.8g", header="x,y,kind", comments=""
+        )
         status = main(f"fit rows.csv -o out --truth kind {options}".split())
         out, error = capsys.readouterr()
         return json.loads(out) if "--json" in options else " ".join((error if status else out).split())
