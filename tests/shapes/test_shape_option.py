@@ -14,7 +14,7 @@ def fit(tmp_path, capsys, monkeypatch):
 
     def run(scene, options):
         np.savetxt(
-            "rows.csv", np.column_stack(scene), delimiter=",", fmt="%.8g", header="x,y,kind", comments=""
+            "rows.csv", np.column_stack(scene), delimiter=",", fmt="%.17g", header="x,y,kind", comments=""
         )
         status = main(f"fit rows.csv -o out --truth kind {options}".split())
         out, error = capsys.readouterr()

@@ -14,7 +14,7 @@ from kentroid.init.neighbourhoods import CLUTTER_NEIGHBOURS, Neighbourhoods, dis
 _PROBES, _EMPTY = 200, 0.85  # random places, and the quantile of their radii that stands for empty space
 _EVEN = 1.2  # empty space had up to 1.16 times the radius of clutter, and from 1.26 that of sparse clusters
 _NEAR = 2.0  # radii within this factor are alike: clusters had up to 1.7 times their clutter's
-_WINDOWS = (0.8, 0.4, 0.2, 1.6)  # widths in log radius: much clutter makes a sharp peak, little a broad one
+_WINDOWS = (0.8, 0.4, 0.2)  # widths in log radius: much clutter makes a sharp peak, little a broad one
 _STEPS = 4  # positions of a window within its width
 _DEVIATIONS = 3.0  # by which a peak's count must exceed its valley's
 _MOST_CLUTTER = 0.9
