@@ -27,10 +27,10 @@ def linking_start(draw: Callable[[Data, int, np.random.Generator], np.ndarray]) 
 
 
 def linked_rows(
-    rows: Data, k: int, rng: np.random.Generator, size: int = EXACT_ROWS
+    rows: Data, k: int, rng: np.random.Generator, size: int | None = None
 ) -> tuple[np.ndarray, np.ndarray, Threads]:
     """The points to link, none of weight zero, their weights, and the threads to use."""
-    size = max(size, 2 * k)
+    size = max(size or EXACT_ROWS, 2 * k)
     if rows.width < rows.d and min(size, rows.n) * rows.d > _MOST_UNPACKED:
         raise ValueError(
             f"The search for neighbours would have to make {min(size, rows.n):,} x {rows.d:,} sparse values "
