@@ -12,7 +12,7 @@ from kentroid.fitting.restarts import Fit
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
 from kentroid.support import Need, Support
 
-_FOLLOWING = Support("following an earlier model", (Need.COORDINATES,))
+_FOLLOWING = Support("following an earlier model", (Need.COORDINATES, Need.ONE_CENTER))
 _SAMPLE_ROWS = 100_000
 """Enough to see a cluster of a ten-thousandth of the rows."""
 _REACH = 2 * OUTLIER_SCORE_LIMIT
@@ -50,7 +50,7 @@ def follow(rows: Data, earlier: Model, options: Options) -> Fit:
 
 
 def _check(rows: Data, earlier: Model, options: Options) -> None:
-    rows.require(_FOLLOWING)
+    rows.require(_FOLLOWING, options.solver.support)
     if earlier.subcluster_centers is not None:
         raise ValueError(
             "Clusters of any shape cannot be followed, since one centre does not stand for each."
