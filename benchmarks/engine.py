@@ -15,7 +15,16 @@ from benchmarks.harness import OURS, Cell, Settings
 
 ITERATIONS = 25
 FLOAT64_SHAPES = ((1_000_000, 3, 64), (500_000, 16, 32), (200_000, 64, 256))
-SET_CLUSTERS = {"letter": 256, "sift10k": 256, "mnist10k": 64}
+SET_CLUSTERS = {
+    "letter": (26, 256),
+    "skin": (16, 256),
+    "pla85900": (16, 1024),
+    "sift10k": (16, 256),
+    "mnist10k": (10, 64),
+    "sentences": (32, 1024),
+    "tokens": (32, 1024),
+}
+"""Real inputs, each at a small and a large k."""
 
 
 def contenders(X: np.ndarray, k: int) -> dict[str, Callable[[], np.ndarray]]:
@@ -65,8 +74,9 @@ def run(settings: Settings) -> None:
         race(settings, title(*shape), lambda shape=shape: mixture(*shape), shape[2])
     for shape in FLOAT64_SHAPES:
         race(settings, f"{title(*shape)}, float64", lambda shape=shape: mixture(*shape, "float64"), shape[2])
-    for name, k in SET_CLUSTERS.items():
-        race(settings, f"{name}, k={k}", lambda name=name: load_set(settings.sets, name, "float32"), k)
+    for name, counts in SET_CLUSTERS.items():
+        for k in counts:
+            race(settings, f"{name}, k={k}", lambda name=name: load_set(settings.sets, name, "float32"), k)
     for n, d, k in ((200_000, 32, 256), (50_000, 256, 256)):
         race(settings, f"uniform {title(n, d, k)}", lambda n=n, d=d: uniform(n, d), k)
     if settings.charts:
