@@ -8,23 +8,12 @@ Product = Callable[[np.ndarray], np.ndarray]
 """Multiplies each row of its argument by a symmetric matrix, which is never formed."""
 
 
-def _orthonormal(vectors: np.ndarray) -> np.ndarray:
-    return np.linalg.qr(vectors.T).Q.T
-
-
-def leading_subspace(
-    times: Product, vectors: np.ndarray, steps: int, orthonormal: Product = _orthonormal
-) -> np.ndarray:
-    """Orthonormal rows that come near the leading eigenvectors, from these rows as a start."""
-    for _ in range(steps):
-        vectors = orthonormal(times(vectors))
-    return vectors
-
-
 def leading_eigenvectors(
     times: Product, size: int, count: int, steps: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Up to `count` eigenvalues of large magnitude, the highest first, and their vectors as rows."""
-    basis = leading_subspace(times, rng.standard_normal((min(size, count), size)), steps)
+    basis = rng.standard_normal((min(size, count), size))
+    for _ in range(steps):
+        basis = np.linalg.qr(times(basis).T).Q.T
     values, vectors = np.linalg.eigh(times(basis) @ basis.T)
     return values[::-1], vectors.T[::-1] @ basis

@@ -44,11 +44,11 @@ def test_near_ties_among_wide_rows_fall_as_in_brute_force(monkeypatch, d, dtype,
         assert check(BlockElkan).table.form.is_bytes
 
     # A short sketch leaves a large residual, and a long one has the most rounding.
-    for length in (8, 24, 128):
+    for length in (8, 32, 128):
 
         def basis(data, order, centers, scaling, length=length):
             scaled = np.float32((np.r_[centers, points] - scaling.origin) * scaling.scale)
-            axes = sketching.orthonormal(scaled[: length - 1])
+            axes = sketching.orthonormal(scaled[:length])
             return quantised_basis(axes)
 
         monkeypatch.setattr(elkan, "useful_basis", basis)

@@ -8,7 +8,7 @@ from kentroid.assign.base import RESCALE_NORM, BoundedAssigner
 from kentroid.assign.elkan_blocks import sorted_by_label, unsorted, with_bounds
 from kentroid.assign.hamerly import Hamerly
 from kentroid.assign.sketching import useful_basis
-from kentroid.kernels.assign import elkan, elkan_scoring, quantisation, sketch
+from kentroid.kernels.assign import elkan, elkan_scoring, quantisation
 from kentroid.kernels.assign.integer_products import FAST_BYTES
 from kentroid.kernels.data.dense import Dense, describe
 from kentroid.kernels.data.scaling import scaling_around
@@ -97,14 +97,8 @@ class BlockElkan(BoundedAssigner):
         self._set_format(useful_basis(self.data, rows, centers, self.scaling))
 
     def _set_format(self, basis: quantisation.Quantised) -> None:
-        if length := len(basis.words):
-            form = quantisation.short_format(self.data.d, sketch.sketching_error(length))
-        else:
-            form = (
-                quantisation.byte_format(self.data.d)
-                if self.bytes_pay
-                else quantisation.short_format(self.data.d)
-            )
+        in_bytes = self.bytes_pay and not len(basis.words)
+        form = (quantisation.byte_format if in_bytes else quantisation.short_format)(self.data.d)
         self.table = elkan_scoring.make_centers(self.k, self.data.d, basis, form)
         self.scratch.clear()
 
@@ -112,7 +106,7 @@ class BlockElkan(BoundedAssigner):
         d, table = self.data.d, self.table
         shapes = (
             quantisation.panel_shape(d, table.form.is_bytes),
-            quantisation.panel_shape(len(table.basis.words)),
+            quantisation.panel_shape(len(table.basis.words), FAST_BYTES),
         )
         self.state = with_bounds(self.state, self.k, shapes, bounds_budget(self.data))
 

@@ -19,11 +19,12 @@ from kentroid.kernels.assign.elkan_scoring import (
     Scratch,
     list_in_reach,
     reach_of,
+    rows_after,
     score_active,
-    score_by_sketches,
 )
 from kentroid.kernels.assign.quantisation import NORMS, quantise_panel
 from kentroid.kernels.assign.sketch import sketch_panel
+from kentroid.kernels.assign.sketch_scoring import score_by_sketches
 from kentroid.kernels.data.dense import Dense, prefetch_row
 from kentroid.kernels.data.scaling import HUGE, INFINITY, ROUND_DOWN, ROUND_UP, ZERO, Scaling
 from kentroid.kernels.distances.exact import flags_of, squared_distance
@@ -46,6 +47,7 @@ from kentroid.kernels.simd.vector import (
 
 EXACT_COST = 12  # about how many int16 distances take as long as one in float64
 _MIN_SKETCHED = 12  # with no more active centres than this, a pass over the sketches would save too little
+_PAGE = 4096  # bytes: the CPU prefetches shorter panels by itself
 HAS_GAPS, _IS_QUANTISED = 1, 2
 _BYTES_LOSE = 32  # with a distance in float64 for this many in bytes, int16 is faster by far
 _PATIENCE = 16_384  # distances in float64 that a task may waste, so that a few unlucky rows decide nothing
@@ -158,7 +160,7 @@ def assign_blocks(
         store(active, j, load(table.arange, j))
         slacks = maximum(load(table.slacks, j), slacks)
     largest_slack = highest(slacks)
-    flags = scored = worked = 0
+    flags = scored = worked = zero = np.int64(0)  # a literal 0 would be compiled separately
     for block in range(first, last):
         start, count, is_quantised = block * state.block_panels * WIDTH, k, False
         stop = start + state.block_panels * WIDTH if start + state.block_panels * WIDTH < n else n
@@ -174,31 +176,39 @@ def assign_blocks(
         for at in range(start, stop, WIDTH):
             kept = at // WIDTH < state.quantised.shape[0]
             quantised, panel = (state.quantised, at // WIDTH) if kept else (scratch.quantised, 0)
-            if not (kept and is_quantised):
+            is_fresh = not (kept and is_quantised)
+            if is_fresh:
                 quantise_panel(
                     data, state.rows, at, scaling, table.form, HUGE, scratch.buffers, quantised, panel
                 )
+            coming = (zero, zero) if bounded else rows_after(data, at)
+            if not is_fresh and quantised.strides[0] > _PAGE:
+                address = np.int64(quantised.ctypes.data) + (panel + 1) * quantised.strides[0]
+                coming = address, address + quantised.strides[0]
             # A sketch that is not kept must be made again, which costs `sketch_length` distances.
             if sketch_length and count > (_MIN_SKETCHED if kept else 2 * sketch_length):
                 sketches = state.sketches if kept else scratch.sketches
                 if not (kept and sketches[panel, sketches.shape[1] - NORMS, 0]):
-                    sketch_panel(table.basis, quantised, panel, sketches, panel)
-                best, second, positions, in_full = score_by_sketches(
-                    table, count, quantised, panel, sketches, scratch
+                    sketch_panel(table.basis, quantised, panel, scratch.along, sketches, panel)
+                best, second, positions, rivals, in_full = score_by_sketches(
+                    table, count, is_fresh, quantised, panel, sketches, coming, scratch
                 )
-                listed = scratch.finalists
-                scored += WIDTH * (in_full + count * sketch_length // data.d)
+                places = scratch.shortlist
+                scored += in_full + WIDTH * count * sketches.shape[1] // quantised.shape[1]
             else:
-                best, second, positions = score_active(table, count, quantised, panel, scratch)
-                listed = active
+                best, second, positions = score_active(table, count, quantised, panel, coming, scratch)
+                places, rivals = table.arange, count
                 scored += WIDTH * count
             before = load(state.own, at)
             store(state.own, at, positions)
-            store(state.own, at, gather(listed, state.own, at))
+            store(state.own, at, gather(active, state.own, at))
             upper, reach = reach_of(table, best, state.own, at, quantised, panel)
             row_gaps = minimum(root(key_lower(second)), HUGE) * ROUND_DOWN - (reach + largest_slack)
             if bits(row_gaps > ZERO) != ALL_LANES:
-                size, far = list_in_reach(table, count, reach, scratch), bits(reach == INFINITY)
+                size, far = (
+                    list_in_reach(table, places, zero, rivals, reach, zero, scratch),
+                    bits(reach == INFINITY),
+                )
                 new_flags, distances = _label_exactly(data, centers, state, at, size, far, scratch)
                 flags, worked = flags | new_flags, worked + distances
                 if table.form.is_bytes and not bounded and bytes_lose(scored, worked):

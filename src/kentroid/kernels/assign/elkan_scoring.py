@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32, int32, uint32
 
-from kentroid.kernels.assign.integer_products import BYTE_HEIGHT, byte_tile, short_tile
+from kentroid.kernels.assign.integer_products import BYTE_HEIGHT, FAST_BYTES, byte_tile, short_tile
 from kentroid.kernels.assign.quantisation import (
     ERRORS,
     NORMS,
@@ -21,7 +21,7 @@ from kentroid.kernels.assign.quantisation import (
     quantise_panel,
     words_in,
 )
-from kentroid.kernels.assign.sketch import sketch_panel
+from kentroid.kernels.assign.sketch import LONGEST_SKETCH, sketch_panel
 from kentroid.kernels.data.dense import Dense
 from kentroid.kernels.data.scaling import (
     INFINITY,
@@ -46,19 +46,19 @@ from kentroid.kernels.simd.vector import (
     WIDTH,
     Vec,
     bits,
-    bits_of_floats,
-    first_bit,
     fma,
     gather,
     load,
-    maximum,
     minimum,
     narrow,
+    prefetch,
     root,
     splat,
     store,
     where,
 )
+
+_MOST_PREFETCHED = 4096  # bytes after a tile: more requests would wait for each other, and hold up the next
 
 
 class QuantisedCenters(NamedTuple):
@@ -75,9 +75,12 @@ class Scratch(NamedTuple):
     masks: Array1D[np.uint32]  # for `list_lanes`
     active: Array1D[np.uint32]  # the centres to score; a centre's index here is its *place*
     lower_bounds: Array2D[np.float32]  # (places, WIDTH)
-    shortlist: Array1D[np.uint32]  # the places that the sketches do not rule out,
+    shortlist: Array1D[np.uint32]  # the places that are not ruled out,
+    near: Array1D[np.uint32]  # and for each, the lanes that reach it
+    tiled: Array1D[np.uint32]  # places to score in full for the whole panel,
     finalists: Array1D[np.uint32]  # and their centres
-    near: Array1D[np.uint32]  # for each place of the shortlist, the lanes that it may be nearest to
+    singles: Array1D[np.uint32]  # indices into `lower_bounds`, to score in full one by one
+    along: Array2D[np.float32]  # for `sketch_panel`
     lanes: Array1D[np.uint32]  # (WIDTH,)
     new_gaps: Array1D[np.float32]  # (places,)
     quantised: Array3D[np.int32]  # a panel that is not kept,
@@ -87,7 +90,7 @@ class Scratch(NamedTuple):
 
 
 def make_centers(k: int, d: int, basis: Quantised, form: Format) -> QuantisedCenters:
-    full, sketched = make_quantised(k, d, form.is_bytes), make_quantised(k, len(basis.words))
+    full, sketched = make_quantised(k, d, form.is_bytes), make_quantised(k, len(basis.words), FAST_BYTES)
     drifts, slacks = np.zeros((2, padded(k + 1)), float32)
     return QuantisedCenters(
         full, sketched, basis, drifts, np.arange(k + 2 * WIDTH, dtype=uint32), slacks, form
@@ -99,28 +102,32 @@ def make_scratch(k: int, d: int, table: QuantisedCenters) -> Scratch:
         np.empty(k // WIDTH + 1, uint32),
         np.empty(k + 2 * WIDTH, uint32),
         aligned_zeros((k + BYTE_HEIGHT, WIDTH)),
-        *np.empty((3, k + 3 * WIDTH), uint32),
+        *np.empty((2, k + 1), uint32),
+        *np.empty((2, KEY_POSITIONS + HEIGHT), uint32),
+        np.empty((KEY_POSITIONS + 1) * WIDTH, uint32),
+        aligned_zeros((LONGEST_SKETCH if len(table.basis.words) else 0, WIDTH)),
         np.empty(WIDTH, uint32),
         np.empty(k, float32),
         aligned_zeros((1, *panel_shape(d, table.form.is_bytes)), int32),
-        aligned_zeros((1, *panel_shape(len(table.basis.words))), int32),
+        aligned_zeros((1, *panel_shape(len(table.basis.words), FAST_BYTES)), int32),
         np.empty(WIDTH),
         make_buffers(d),
     )
 
 
 @routine
-def _unpack(panels: np.ndarray, form: Format, out: Quantised, first: int, count: int) -> None:
+def _unpack(
+    panels: np.ndarray, is_bytes: bool, margin: float, offsets: Vec, out: Quantised, first: int, count: int
+) -> None:
     """Copy the first panel to the rows of `out` from `first` on, of which `count` are centres."""
     for lane in range(count):
         for line in range(words_in(panels)):
-            out.words[first + lane, line] = panels[0, line, lane] ^ (SIGN_BITS if form.is_bytes else 0)
+            out.words[first + lane, line] = panels[0, line, lane] ^ (SIGN_BITS if is_bytes else 0)
     units = fact_of(panels, 0, UNITS)
+    store(out.offsets, first, offsets)
     store(out.units, first, units * -2)
     store(out.errors, first, fact_of(panels, 0, ERRORS) * -2)
-    store(
-        out.norms, first, where(units > 0, less_margin(fact_of(panels, 0, NORMS), form.margin), OUT_OF_RANGE)
-    )
+    store(out.norms, first, where(units > 0, less_margin(fact_of(panels, 0, NORMS), margin), OUT_OF_RANGE))
     for lane in range(count, WIDTH):
         out.norms[first + lane] = INFINITY
 
@@ -147,16 +154,19 @@ def quantise_centers(
         offsets = quantise_panel(
             centers, scratch.lanes, zero, scaling, form, limit, scratch.buffers, panels, zero
         )
-        store(table.full.offsets, start, offsets)
         if not form.is_bytes:
             store(table.slacks, start, fact_of(panels, 0, ERRORS))
-        _unpack(panels, form, table.full, start, count)
+        _unpack(panels, form.is_bytes, form.margin, offsets, table.full, start, count)
         if table.basis.words.shape[0]:
-            sketch_panel(table.basis, panels, zero, scratch.sketches, zero)
-            _unpack(scratch.sketches, form, table.sketched, start, count)
+            offsets = sketch_panel(table.basis, panels, zero, scratch.along, scratch.sketches, zero)
+            _unpack(
+                scratch.sketches, np.bool_(FAST_BYTES), form.margin, offsets, table.sketched, start, count
+            )
 
 
-def _scorer(tile: Any, height: int, is_bytes: bool) -> Any:
+def _scorer(is_bytes: bool, counts_errors: bool) -> Any:
+    tile, height = (byte_tile, BYTE_HEIGHT) if is_bytes else (short_tile, HEIGHT)
+
     @routine
     def score(
         centers: Quantised,
@@ -168,24 +178,33 @@ def _scorer(tile: Any, height: int, is_bytes: bool) -> Any:
         quantised: np.ndarray,
         panel: int,
         lower_bounds: np.ndarray,
+        coming: tuple[int, int],
     ) -> tuple[Vec, Vec, Vec]:
         """Write the bounds for `listed[start:stop]` to their `places`. Both lists are padded to a whole tile.
 
-        Returns each row's two lowest keys, and the position of the lowest in the list.
+        Returns each row's two lowest keys, and the position of the lowest in the list. Meanwhile it fetches
+        the range of addresses that the caller reads next.
         """
         units, low = fact_of(quantised, panel, UNITS), less_margin(fact_of(quantised, panel, NORMS), margin)
         errors = fact_of(quantised, panel, ERRORS)
         best = second = no_keys()
         positions, count = splat(int32(0)), stop - start
+        address, end = coming
+        share = min((end - address) * height // count + 63, _MOST_PREFETCHED) & -64 if end else 0
         for first in range(0, count, KEY_POSITIONS):
             before = best
             for at in range(first, first + KEY_POSITIONS if first + KEY_POSITIONS < count else count, height):
                 products = tile(centers.words, listed, start + at, quantised, panel, 0, words_in(quantised))
+                for line in range(address, min(address + share, end), 64):
+                    prefetch(line)
+                address += share
                 for r in range(height):
                     j = listed[uint32(start + at + r)]
                     product, norms = products[r], low + centers.norms[j]
                     if is_bytes:
-                        product, norms = product + centers.offsets[j], fma(errors, centers.errors[j], norms)
+                        product += centers.offsets[j]
+                    if counts_errors:
+                        norms = fma(errors, centers.errors[j], norms)
                     values = fma(narrow(product) * units, centers.units[j], norms)
                     store(lower_bounds, places[uint32(start + at + r)] * WIDTH, values)
                     best, second = update_top_two(values, at + r, best, second)
@@ -195,18 +214,35 @@ def _scorer(tile: Any, height: int, is_bytes: bool) -> Any:
     return score
 
 
-_score_shorts, _score_bytes = _scorer(short_tile, HEIGHT, False), _scorer(byte_tile, BYTE_HEIGHT, True)
+score_shorts, _score_bytes = _scorer(is_bytes=False, counts_errors=False), _scorer(True, counts_errors=True)
+score_sketches = _score_bytes if FAST_BYTES else _scorer(is_bytes=False, counts_errors=True)
+
+
+@inline
+def rows_after(data: Dense, start: int) -> tuple[int, int]:
+    """The addresses of the next panel of rows. They may lie past the end, where a prefetch is harmless."""
+    size = data.d << data.dtype
+    return data.address + (start + WIDTH) * size, data.address + (start + 2 * WIDTH) * size
 
 
 @inline
 def score_active(
-    table: QuantisedCenters, count: int, quantised: np.ndarray, panel: int, scratch: Scratch
+    table: QuantisedCenters,
+    count: int,
+    quantised: np.ndarray,
+    panel: int,
+    coming: tuple[int, int],
+    scratch: Scratch,
 ) -> tuple[Vec, Vec, Vec]:
     """Fill the lower bounds of the active centres. Returns the rows' two lowest keys, and the best places."""
     active, bounds, margin, zero = scratch.active, scratch.lower_bounds, table.form.margin, np.int64(0)
     if table.form.is_bytes:
-        return _score_bytes(table.full, margin, active, table.arange, zero, count, quantised, panel, bounds)
-    return _score_shorts(table.full, margin, active, table.arange, zero, count, quantised, panel, bounds)
+        return _score_bytes(
+            table.full, margin, active, table.arange, zero, count, quantised, panel, bounds, coming
+        )
+    return score_shorts(
+        table.full, margin, active, table.arange, zero, count, quantised, panel, bounds, coming
+    )
 
 
 @inline
@@ -216,13 +252,16 @@ def reach_of(
     """From keys of the centres `labels[at : at + WIDTH]`: an `upper` bound on the distance, and a *reach*.
 
     A centre is farther off than `upper` if the root of its lower bound exceeds the reach plus its slack.
+    Only bytes need the labels.
     """
-    errors, theirs = fact_of(quantised, panel, ERRORS), gather(table.full.errors, labels, at)
-    squared, norms = key_upper(keys), fact_of(quantised, panel, NORMS)
-    if table.form.is_bytes:
-        upper = root(upper_bound_of(squared + errors * theirs * -2, norms, table.form.margin)) * ROUND_UP
+    errors, norms, form = fact_of(quantised, panel, ERRORS), fact_of(quantised, panel, NORMS), table.form
+    if form.is_bytes:
+        squared = key_upper(keys) + errors * gather(table.full.errors, labels, at) * -2
+        upper = root(upper_bound_of(squared, norms, form.margin)) * ROUND_UP
         return upper, upper * ROUND_UP
-    upper = (root(upper_bound_of(squared, norms, table.form.margin)) + theirs * -0.5 + errors) * ROUND_UP
+    # A centre at the distance D has a norm of at most |x| + D, and so an error of at most the row's + move D.
+    nearest = root(upper_bound_of(key_upper(keys), norms, form.margin))
+    upper = fma(nearest, float32(1) + form.move, errors + errors) * ROUND_UP
     return upper, (upper + errors) * ROUND_UP
 
 
@@ -233,69 +272,20 @@ def lanes_in_reach(table: QuantisedCenters, place: int, reach: Vec, scratch: Scr
 
 
 @routine
-def list_in_reach(table: QuantisedCenters, count: int, reach: Vec, scratch: Scratch) -> int:
-    """Fill `shortlist` and `near` with the places that some row reaches. Returns how many there are."""
-    size = np.uint64(0)
-    for place in range(np.uint64(count)):
-        near = lanes_in_reach(table, place, reach, scratch)
-        scratch.shortlist[size], scratch.near[size] = place, near
-        size += np.uint64(near != 0)
-    return np.int64(size)
-
-
-@inline
-def _close_list(scratch: Scratch, size: int, count: int) -> None:
-    """Fill `finalists` from the shortlist. Both are padded with the place that is infinitely far."""
-    for at in range(size + HEIGHT):
-        if at >= size:
-            scratch.shortlist[at] = count
-        scratch.finalists[at] = scratch.active[scratch.shortlist[at]]
-
-
-@inline
-def score_by_sketches(
-    centers: QuantisedCenters,
-    count: int,
-    quantised: np.ndarray,
-    panel: int,
-    sketches: np.ndarray,
+def list_in_reach(
+    table: QuantisedCenters,
+    places: np.ndarray,
+    start: int,
+    stop: int,
+    reach: Vec,
+    size: int,
     scratch: Scratch,
-) -> tuple[Vec, Vec, Vec, int]:
-    """As `score_active`, but in full only for those that the sketches do not rule out.
-
-    The positions are among `finalists`. Also returns how many of those there were.
-    """
-    active, shortlist, finalists = scratch.active, scratch.shortlist, scratch.finalists
-    bounds, margin, zero = scratch.lower_bounds, centers.form.margin, np.int64(0)
-    _, _, leaders = _score_shorts(
-        centers.sketched, margin, active, centers.arange, zero, count, sketches, panel, bounds
-    )
-    store(scratch.lanes, 0, leaders)
-    led, left = 0, ALL_LANES
-    while left:
-        shortlist[led] = place = scratch.lanes[first_bit(left)]
-        left &= ~bits(leaders == place)
-        led += 1
-    size = led
-    _close_list(scratch, led, count)
-    best, second, positions = _score_shorts(
-        centers.full, margin, finalists, shortlist, zero, led, quantised, panel, bounds
-    )
-
-    store(scratch.lanes, 0, positions)
-    store(scratch.lanes, 0, gather(finalists, scratch.lanes, 0))
-    reach, rest = reach_of(centers, best, scratch.lanes, 0, quantised, panel)[1], splat(INFINITY)
-    for place in range(count):
-        if not lanes_in_reach(centers, place, reach, scratch):
-            rest = minimum(load(bounds, place * WIDTH), rest)
-        elif not bits(leaders == place):
-            shortlist[size] = place
-            size += 1
-    if size > led:
-        _close_list(scratch, size, count)
-        rival, third, rival_positions = _score_shorts(
-            centers.full, margin, finalists, shortlist, led, size, quantised, panel, bounds
-        )
-        positions = where(rival < best, rival_positions, positions)
-        best, second = minimum(best, rival), minimum(maximum(best, rival), minimum(second, third))
-    return best, minimum(second, bits_of_floats(rest)), positions, size
+) -> int:
+    """Add the `places[start:stop]` that some row reaches to a shortlist of `size`. Returns its new size."""
+    end = np.uint64(size)
+    for at in range(np.uint64(start), np.uint64(stop)):
+        place = places[at]
+        near = lanes_in_reach(table, place, reach, scratch)
+        scratch.shortlist[end], scratch.near[end] = place, near
+        end += np.uint64(near != 0)
+    return np.int64(end)

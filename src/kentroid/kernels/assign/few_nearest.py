@@ -13,6 +13,7 @@ from kentroid.kernels.assign.elkan_scoring import (
     Scratch,
     lanes_in_reach,
     list_in_reach,
+    rows_after,
     score_active,
 )
 from kentroid.kernels.assign.quantisation import ERRORS, SHORTEST, fact_of, quantise_panel
@@ -97,13 +98,13 @@ def find_few(
         size = data.n - start if data.n - start < WIDTH else WIDTH
         store(scratch.lanes, 0, minimum(load(table.arange, 0) + start, data.n - 1))
         quantise_panel(data, scratch.lanes, zero, scaling, table.form, HUGE, scratch.buffers, panels, zero)
-        score_active(table, k, panels, zero, scratch)
+        score_active(table, k, panels, zero, rows_after(data, start), scratch)
         for row in range(start, start + size):
             for at in range(wanted):
                 squared[row, at], indices[row, at] = np.inf, 0
         reach = first_reach = _first_reach(scratch.lower_bounds, k, wanted, minima)
         for is_second in range(2):
-            for entry in range(list_in_reach(table, k, reach, scratch)):
+            for entry in range(list_in_reach(table, table.arange, zero, k, reach, zero, scratch)):
                 j, near = scratch.shortlist[entry], scratch.near[entry] & (1 << size) - 1
                 if is_second:
                     near &= ~lanes_in_reach(table, j, first_reach, scratch)

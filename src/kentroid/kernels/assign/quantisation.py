@@ -39,7 +39,7 @@ from kentroid.kernels.simd.vector import (
 
 LENGTH = 32000  # of a point in int16: just under 2^15, so that a product of points fits an int32
 _LARGEST_BYTE = float32(127)  # a point in bytes has this as its largest feature
-_TYPICAL_MOVE = float32(0.006)  # t, best at r / |x|: 0.004 for uniform features, 0.007 for Gaussian ones
+_TYPICAL_MOVE = float32(0.8)  # t times the largest feature. r / |x| makes it 0.5 if uniform, 0.9 if Gaussian
 SIGN_BITS = int32(-0x7F7F7F80)  # 0x80 in each byte of a word: flipping it adds 128 to a signed byte
 _ROUNDER = float32(1.5 * 2**23)  # adding it leaves the nearest integer in a float's last bits
 _SAFETY = float32(1.04)  # covers the float32 work that sets a unit and an error
@@ -59,9 +59,9 @@ class Format(NamedTuple):
     margin: float32  # for the float32 operations that lead to a lower bound
 
 
-def short_format(d: int, more_move: float = 0.0) -> Format:
+def short_format(d: int) -> Format:
     """Each feature moves by at most half a unit. That is so little that it is not worth measuring."""
-    return Format(False, float32(_SAFETY * 0.5 * math.sqrt(d) / LENGTH + more_move), rounding_margin(0))
+    return Format(False, float32(_SAFETY * 0.5 * math.sqrt(d) / LENGTH), rounding_margin(0))
 
 
 def byte_format(d: int) -> Format:
@@ -72,8 +72,9 @@ class Buffers(NamedTuple):
     """Scratch space for `quantise_panel`."""
 
     scaled: Array2D[np.float32]  # (WIDTH, features), padded with zeros
-    shorts: Array2D[np.int16]  # (WIDTH, features)
-    bytes: Array2D[np.int8]  # the same memory
+    words: Array2D[np.int32]  # the rows once rounded, padded to whole vectors,
+    shorts: Array2D[np.int16]  # and the same memory
+    bytes: Array2D[np.int8]  # twice more
     norms: Array1D[np.float32]  # (WIDTH,)
     scales: Array1D[np.float32]  # (WIDTH,)
     moves: Array1D[np.float32]  # (WIDTH,): squared, in units
@@ -90,14 +91,15 @@ class Quantised(NamedTuple):
 
 
 def make_buffers(d: int) -> Buffers:
-    shape = WIDTH, padded(d, max(WIDTH, 16))
-    shorts = aligned_zeros(shape, int16)
-    return Buffers(aligned_zeros(shape), shorts, shorts.view(np.int8), *np.zeros((3, WIDTH), float32))
+    scaled, words = aligned_zeros((WIDTH, padded(d))), aligned_zeros((WIDTH, padded(-(-d // 2))), int32)
+    return Buffers(scaled, words, words.view(int16), words.view(np.int8), *np.zeros((3, WIDTH), float32))
 
 
 def make_quantised(k: int, d: int, is_bytes: bool = False) -> Quantised:
     places = padded(k + 1)
-    words = np.zeros((k + 1, panel_shape(d, is_bytes)[0] - len(FACTS)), int32)
+    words = aligned_zeros(
+        (k + WIDTH // 4, panel_shape(d, is_bytes)[0] - len(FACTS)), int32
+    )  # whole vectors fit
     units, errors = np.zeros((2, places), float32)
     return Quantised(words, units, np.full(places, np.inf, float32), errors, np.zeros(places, int32))
 
@@ -136,14 +138,27 @@ def rounded(values: Vec) -> Vec:
 
 
 @inline
+def move_of(values: Vec) -> Vec:
+    return values + _ROUNDER - _ROUNDER - values
+
+
+@inline
+def product_error(moves: Vec, lengths: Vec, largest: float) -> Vec:
+    """The error of points that were rounded with this as their `largest` feature."""
+    typical = _TYPICAL_MOVE / largest
+    return root(moves * moves / typical + (lengths + moves) * (lengths + moves) * typical) * _SAFETY
+
+
+@inline
 def _round_to_shorts(buffers: Buffers) -> Vec:
     """Returns the units."""
     scaled, scales, width = buffers.scaled, buffers.scales, buffers.scaled.shape[1]
     units = maximum(root(load(buffers.norms, 0)), SHORTEST) / LENGTH
     store(scales, 0, splat(float32(1)) / units)
     for lane in range(WIDTH):
-        for f in range(lane * width, (lane + 1) * width, WIDTH):
-            store(buffers.shorts, f, rounded(load(scaled, f) * scales[lane]))
+        for f in range(0, width, WIDTH):
+            values = load(scaled, lane * width + f) * scales[lane]
+            store(buffers.shorts, lane * buffers.shorts.shape[1] + f, rounded(values))
     return units
 
 
@@ -162,9 +177,8 @@ def _round_to_bytes(buffers: Buffers) -> Vec:
         moves = splat(ZERO)
         for f in range(0, width, WIDTH):
             values = load(scaled, lane * width + f) * scales[lane]
-            store(buffers.bytes, 2 * lane * width + f, rounded(values))
-            move = values + _ROUNDER - _ROUNDER - values
-            moves = fma(move, move, moves)
+            store(buffers.bytes, lane * buffers.bytes.shape[1] + f, rounded(values))
+            moves = fma(move_of(values), move_of(values), moves)
         buffers.moves[lane] = total(moves)
     return units
 
@@ -192,9 +206,7 @@ def quantise_panel(
     units = _round_to_bytes(buffers) if form.is_bytes else _round_to_shorts(buffers)
     squares = excess = splat(int32(0))
     for line in range(0, words_in(panels), 4):
-        columns = load_columns(
-            buffers.shorts.ctypes.data + 4 * line, buffers.shorts.shape[1] // 2, _ARANGE, 0
-        )
+        columns = load_columns(buffers.words.ctypes.data + 4 * line, buffers.words.shape[1], _ARANGE, 0)
         for c in range(4):
             words = signed = bits_of_floats(columns[c])
             if form.is_bytes:
@@ -206,9 +218,8 @@ def quantise_panel(
     norms = load(buffers.norms, 0)
     lengths, units = root(norms) + SHORTEST, where(norms < limit, units, ZERO)
     if form.is_bytes:
-        moves = root(load(buffers.moves, 0)) * units
-        errors = root(moves * moves / _TYPICAL_MOVE + (lengths + moves) * (lengths + moves) * _TYPICAL_MOVE)
-        finish_panel(panels, panel, units, norms, errors * _SAFETY)
+        errors = product_error(root(load(buffers.moves, 0)) * units, lengths, _LARGEST_BYTE)
+        finish_panel(panels, panel, units, norms, errors)
     else:
         finish_panel(panels, panel, units, narrow(squares) * units * units, lengths * form.move)
     return flip_bits(excess, int32(-1)) + 1
