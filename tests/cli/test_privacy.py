@@ -72,3 +72,11 @@ def test_a_message_keeps_its_columns_and_short_numbers():
     assert without_cells([message], ["x"]) == (
         "The column's 'x' has '<0.5', '500 g', the cell and the cell.",
     )
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [("PaymentMethod", ["Credit Card", "Bank Transfer"]), ("income", ["0-9999", "10000-19999", "$50,000+"])],
+)
+def test_kinds_and_bands_are_not_personal(column, values):
+    assert not is_personal(column, values)

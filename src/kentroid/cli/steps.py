@@ -26,7 +26,7 @@ _KINDS = {
     Place: "Places on the globe, compared by ground distance: {} (--coordinates).",
     Vector: "Vectors, taken as they are: {}.",
 }
-_PROFILED = "Categories are only profiled, not clustered on. To count them, give --categories all."
+_PROFILED = "Categories that are only profiled: {}. To cluster on them too, give --categories all."
 
 
 def steps_taken(data: PreparedTable, options: Options, model: Model) -> Iterator[tuple[str, str]]:
@@ -64,7 +64,7 @@ def preparation_steps(data: PreparedTable) -> Iterator[tuple[str, str]]:
             f"Categories, each counting as one column: {listed([*data.preparation.levels])} (--categories).",
         )
     if data.features.profiled:
-        yield "Used", _PROFILED
+        yield "Used", _PROFILED.format(listed(data.features.profiled))
     if data.weight_column:
         yield "Used", f"Each row counts by its {shorten(data.weight_column)} (--weight)."
     by_reason: dict[str, list[str]] = {}

@@ -81,7 +81,7 @@ class Prepare(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.tame = tame
 
     def fit(self, X: Any, y: Any = None) -> Prepare:
-        takes_numbers = (self.category is None or not np.size(self.category)) and _is_all_numbers(X)
+        takes_numbers = (self.category is None or not np.asarray(self.category).size) and _is_all_numbers(X)
         if takes_numbers:
             raw = validate_data(self, X, ensure_all_finite="allow-nan")
         else:

@@ -48,7 +48,7 @@ def draw_places(
     marks = draw_map(ax, flat(degrees), labels, flat(middles), (place.longitude, place.name), ids)
     parallel = np.radians((degrees[:, 0].min() + degrees[:, 0].max()) / 2)
     ax.set_aspect(1 / max(np.cos(parallel), 1e-3), adjustable="datalim")
-    ax.xaxis.set_major_formatter(lambda x, _: _degrees(wrap(x), "E", "W"))
+    ax.xaxis.set_major_formatter(lambda x, _: _degrees((x + 180) % 360 - 180, "E", "W"))
     ax.yaxis.set_major_formatter(lambda y, _: _degrees(y, "N", "S") if abs(y) <= 90 else "")
     return marks
 

@@ -78,7 +78,7 @@ def choose_columns(
         choice = _Choice(cast(CellTable, table), required, left)
         found = choice.vectors(names)
         others = [name for name in names if name not in {*left, *named, *(each.name for each in found)}]
-        found += choice.numbers(others, stated, extents or {})
+        found += choice.numbers(others, stated, extents or {}, may_be_text={*weighted} - {*asked})
         if pair is None:
             pair = [*find_coordinates({each.name: each.values for each in found if each.kind == "number"})]
             pair = [] if set(pair) & set(map(table.find, keep)) else pair
@@ -122,8 +122,13 @@ class _Choice:
         return [vectors.read_vectors(self.table, name, lengths[name]) for name in chosen]
 
     def numbers(
-        self, names: Sequence[str], stated: Mapping[str, str], extents: Mapping[str, roles.Extent]
+        self,
+        names: Sequence[str],
+        stated: Mapping[str, str],
+        extents: Mapping[str, roles.Extent],
+        may_be_text: Collection[str],
     ) -> list[Column]:
+        """A required column that mixes numbers and text is taken as numbers, unless it `may_be_text`."""
         table, found = self.table, read_columns(self.table, names, read_as=stated)
         results = roles.earlier_results(table.names)
         numeric = [column for column in found if column.kind == "number" and column.name not in results]
@@ -134,7 +139,7 @@ class _Choice:
         n_filled, chosen = int(has_values.sum()), []
         for column in found:
             name, n_numbers = column.name, int(np.isfinite(column.values).sum())
-            if name in self.required and n_numbers:
+            if name in self.required and n_numbers and (column.kind != "text" or name not in may_be_text):
                 column.kind = "number"
                 chosen.append(column)
             elif name in self.required and column.kind != "text":
@@ -160,17 +165,16 @@ class _Choice:
             except NotCategoriesError as error:
                 reasons[name] = str(error)
         for name in (name for name in reasons if name in self.required):
-            advice = "" if name in named else " To take its values as categories, name it in --categories."
+            advice = "" if name in named else " To take it as categories, name it in --categories."
             raise ValueError(
-                f"Column {quoted(name)} of {table.source} holds no numbers, and cannot be clustered on: "
+                f"Column {quoted(name)} of {table.source} holds no numbers or categories to cluster on: "
                 f"it is {reasons[name]}.{advice}"
-                if advice
-                else f"Column {quoted(name)} of {table.source} cannot be categories: it is {reasons[name]}."
             )
         if rule == "all" or (could_count and _is_substantial(len(found), n_numbers)):
             self.left |= {name: LeftOut(name, "text", reason) for name, reason in reasons.items()}
         else:
-            others = [name for name in unasked if name in found or not could_count]
+            repeats = {each.name for each in self.texts if 2 * len(set(each.head)) <= len(each.head)}
+            others = [name for name in unasked if name in (found if could_count else repeats)]
             self.profiled = tuple(others) if rule == "auto" else ()
             found = {name: column for name, column in found.items() if name in self.required}
         for name in found:

@@ -48,12 +48,12 @@ def holds_numbers(column: Any) -> bool:
     cells = np.asarray(getattr(column, "iloc", column)[::step])
     if cells.dtype != object:
         return cells.dtype.kind in "biuf"
-    cells = [cell for cell in cells if not is_missing(str(cell))]
+    present = [cell for cell in cells if not is_missing(str(cell))]
     n_numbers = 0
-    for cell in cells:
+    for cell in present:
         with suppress(TypeError, ValueError):
             n_numbers += float(cell) is not None
-    return 2 * n_numbers > len(cells) or not cells
+    return 2 * n_numbers > len(present) or not present
 
 
 def learn_levels(column: Any, name: str, named: bool) -> tuple[str, ...]:
@@ -84,7 +84,7 @@ def _vector(cell: Any) -> Any:
     if is_missing(text := str(cell)):
         return ()
     with suppress(ValueError):
-        return np.array(split_vector(text) or [0], float)
+        return np.array(split_vector(text) or ["0"], float)
     return np.zeros(1)
 
 

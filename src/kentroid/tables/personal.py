@@ -14,6 +14,15 @@ _PERSONAL_COLUMN = re.compile(
 )
 # Searched in a value: an email address, a long number that is no year, or a phone number or date in groups.
 _PERSONAL_VALUE = re.compile(r"@|(?!19|20)\d{4}|(\d[ ()./-]{0,2}){6}")
+# A band of round numbers, such as 10000-19999 or $50,000+, is long but identifies no one.
+_BAND = re.compile(
+    r"\D{0,12}(0|[1-9]\d{0,2},?(000|999|001|500))(\D{1,6}[1-9]\d{0,2},?(000|999|500))?\D{0,12}"
+)
+# Under such a name, capitalised words such as Credit Card or North East are no people.
+_KIND_COLUMN = re.compile(
+    r"\b(type|kind|category|class|status|method|mode|channel|source|segment|group|tier|plan|level|grade|rating"
+    r"|region|country|state|province|city|town|department|industry|sector|education|occupation|reason|colou?r)$"
+)
 _FULL_NAME_SHARE = 0.8  # of the values; among places, only some have names of several words
 _CAPITALISED = r"[A-ZÀ-ÞĀ-žА-Я][^\s,]*"
 _FULL_NAME = re.compile(rf"{_CAPITALISED}(,? (\w{{2,3}} )?{_CAPITALISED}){{1,3}}")
@@ -23,8 +32,13 @@ def is_personal(column: str, values: Sequence[str]) -> bool:
     """Whether a text column identifies people, by its name or by the look of these values."""
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()))
     starts = [value[:100] for value in values]
+    n_full_names = sum(bool(_FULL_NAME.fullmatch(value)) for value in starts)
     return (
         bool(_PERSONAL_COLUMN.search(words))
-        or any(map(_PERSONAL_VALUE.search, starts))
-        or sum(bool(_FULL_NAME.fullmatch(value)) for value in starts) > _FULL_NAME_SHARE * len(values)
+        or any(_PERSONAL_VALUE.search(value) and not _is_band(value) for value in starts)
+        or (n_full_names > _FULL_NAME_SHARE * len(values) and not _KIND_COLUMN.search(words))
     )
+
+
+def _is_band(value: str) -> bool:
+    return "@" not in value and bool(_BAND.fullmatch(value))
