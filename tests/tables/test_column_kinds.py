@@ -54,7 +54,7 @@ def test_a_rare_flag_is_as_far_as_a_common_one_however_it_is_written(spell):
 
 
 def test_spellings_of_a_level_are_one_and_an_unknown_level_is_equally_far_from_all():
-    rows = pd.DataFrame({"town": ["new york", "new york", " NEW  york", "Rome", "rome", "Rome"] * 5})
+    rows = pd.DataFrame({"town": ["new york", "new york", " NEW  york", "Rome", "\uff52ome.", "Rome"] * 5})
     prepare = Prepare().fit(rows)
     assert list(prepare.get_feature_names_out()) == ["town_new york", "town_Rome"]
     found = prepare.transform(pd.DataFrame({"town": ["NewYork", "Oslo", None, "N/A"]}))

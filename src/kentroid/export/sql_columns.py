@@ -12,6 +12,7 @@ from kentroid.model.transforms.angle import DEGREES_PER_RADIAN
 from kentroid.model.transforms.place import EARTH_RADIUS
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_FULL_WIDTH = {ord(each): ord(each) + 0xFEE0 for each in string.ascii_letters + string.digits}
 
 
 class Piece(NamedTuple):
@@ -58,7 +59,7 @@ def _level(name: str, levels: tuple[str, ...]) -> str:
         for at, level in enumerate(levels)
         for spelling in _spellings(level)
     )
-    return f"CASE {key} {' '.join(cases)} END"
+    return f"CASE RTRIM({key}, '.') {' '.join(cases)} END"
 
 
 def _spellings(level: str) -> list[str]:
@@ -67,7 +68,8 @@ def _spellings(level: str) -> list[str]:
     forms += [f"{key}.0"] * key.isdecimal()
     # SQLite lowers only ASCII letters, so the usual capitals of the others are listed too.
     forms += [level, level.lower(), level.upper(), level.title(), level.capitalize()]
-    forms = ["".join(form.translate(_ASCII_LOWER).split()) for form in forms]
+    forms += [form.translate(_FULL_WIDTH) for form in (level, level.lower())]
+    forms = ["".join(form.translate(_ASCII_LOWER).split()).rstrip(".") for form in forms]
     return [form for form in dict.fromkeys(forms) if level_key(form) == key]
 
 

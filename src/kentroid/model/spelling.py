@@ -39,7 +39,7 @@ class Spelling:
 
 def level_key(text: str) -> str:
     """What the spellings of one level share. Programs write one value as 3 or 3.0, and as yes, True or 1."""
-    key = "".join(unicodedata.normalize("NFC", text).lower().split())
+    key = "".join(unicodedata.normalize("NFKC", text).lower().split()).rstrip(".")
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else ANSWERS.get(key, key)
 
 

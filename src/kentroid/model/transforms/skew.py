@@ -6,6 +6,7 @@ _STRONG_SKEWNESS = 2.0  # that of the exponential distribution
 _BODY_SKEWNESS = 1.0  # what must remain without the extreme rows; a bell with outliers keeps none
 _EXTREME_SHARE, _LEAST_EXTREME_ROWS = 0.01, 3
 _LEAST_ROWS = 20  # in fewer, a tail cannot be told from a group
+_GLANCE_ROWS = 20_000  # enough to see that a long column is not skewed, without reading all of it
 _SMALLEST_GROUP = 1 / 1024  # of the rows; the tail is followed this far
 _CHANCE = 0.002  # for each m; a few exponential columns in a hundred then show a gap somewhere
 _WIDE_GAP = 0.5  # of the group's mean height; prices that heap at round numbers leave narrower ones
@@ -17,7 +18,12 @@ _JUMP, _NOISY_ROWS = 4.0, 24
 
 def has_long_tail(values: np.ndarray) -> bool:
     """Whether a column without gaps is strongly skewed, to either side, by a tail that thins out steadily."""
-    if len(values) < _LEAST_ROWS or abs(skewness := _skewness(values)) < _STRONG_SKEWNESS:
+    if (
+        len(values) < _LEAST_ROWS
+        or abs(_skewness(values[:: len(values) // _GLANCE_ROWS | 1])) < _BODY_SKEWNESS / 2
+    ):
+        return False
+    if abs(skewness := _skewness(values)) < _STRONG_SKEWNESS:
         return False
     rising = np.sort(values * np.sign(skewness))
     extreme = max(_LEAST_EXTREME_ROWS, int(_EXTREME_SHARE * np.count_nonzero(rising > rising[0])))
