@@ -156,7 +156,7 @@ def test_a_missing_column_points_to_the_encoding(read):
 def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, option, settled, values):
     with pytest.raises(ValueError, match=option):
         choose_columns(read(content))
-    assert_array_equal(choose_columns(read(content, **settled)).values, values)
+    assert_array_equal(choose_columns(read(content, **settled), categories="none").values, values)
 
 
 def test_another_column_settles_the_decimal_mark(read):
