@@ -57,6 +57,7 @@ def test_the_person_at_the_terminal_is_told_the_cell(people):
         ("a", ["Müller, Jörg", "Ludwig van Beek"], True),
         ("a", ["P00123", "P00124"], True),
         ("Date of birth", ["3 May 71"], True),
+        *((name, ["ann", "bo"], True) for name in ("Assigned to", "created_by", "LNAME", "host_name", "ФИО")),
         ("RadarID", ["radar1", "radar2"], False),
         ("customer type", ["new", "old"], False),
         ("state", ["New York", "Ohio"], False),
@@ -65,6 +66,15 @@ def test_the_person_at_the_terminal_is_told_the_cell(people):
 )
 def test_categories_are_told_from_people(column, values, personal):
     assert is_personal(column, values) == personal
+
+
+@pytest.mark.parametrize(
+    "name", ["Phone (home)", "teléfono", "passport", "MRN", "cc_num", "revenue per user"]
+)
+def test_personal_numbers_are_not_clustered_on(kentroid, name):
+    rows = (f"{i % 7},{612_345_678 + 1_234_567 * i}\n" for i in range(40))
+    Path("people.csv").write_text(f"visits,{name}\n{''.join(rows)}", encoding="utf-8-sig")
+    assert (name in kentroid.fit("people.csv -k 2")["left_out"]) == (name != "revenue per user")
 
 
 def test_a_message_keeps_its_columns_and_short_numbers():

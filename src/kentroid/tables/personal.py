@@ -3,14 +3,21 @@
 import re
 from collections.abc import Sequence
 
+_PEOPLE = (
+    "customer|cust|client|patient|person|employee|emp|staff|student|member|user|owner|author|contact|buyer"
+    "|seller|sender|recipient|driver|doctor|physician|nurse|teacher|instructor|manager|supervisor|agent|rep"
+    "|salesperson|salesman|cashier|technician|assignee|reviewer|player|guest|host|passenger|tenant|donor"
+    "|applicant|participant|respondent|holder|kunde|mitarbeiter|cliente"
+)
 # Searched in a column's name, in lower case with a space between words.
 _PERSONAL_COLUMN = re.compile(
-    r"(^|\b(first|last|full|given|family|middle|maiden|user) ?|sur|nick|vor|nach)name\b|^(nom|prénom|nombre)$"
-    r"|\b(customer|client|patient|person|employee|student|member|user|owner|author|contact|buyer|seller"
-    r"|sender|recipient|driver|doctor|manager|agent|rep|salesperson|player|kunde)( ?(name|id|no|number))?$"
-    r"|\b(e ?mail|(tele)?phone|tel|mobile|fax|address|street|ssn|passport|iban|login|ip)( (no|number))?$"
+    r"(^|\b(first|last|full|given|family|middle|maiden|user|[fl]) ?|sur|fore|nick|vor|nach|familien)name\b"
+    r"|^(handle|acct|nom|pr[eé]nom|nombre|apellidos?|nome|cognome|naam|imię|nazwisko|имя|фамилия|фио)$"
+    rf"|\b({_PEOPLE})( ?(name|id|no|number))?$|ed (by|to)$"
+    r"|\b(e ?mail|(t[eé]l[eé])?(ph|f)on[eo]?|tel|mobile|handy|fax|address|street|login|ip|ssn|social security"
+    r"|passport|iban|mrn|nhs|nino|pesel|aadhaar|cpf|dni|bsn)( (no|number|home|work|office|private|\d))?$"
     r"|(^|\b(national|tax|personal|card|account) )id$|\b(dob|birth ?(date|day)?)$"
-    r"|姓名|氏名|名前|电话|手机|地址|身份证"
+    r"|姓名|氏名|名前|担当者|负责人|联系人|电话|電話|手机|地址|住所|身份证|이름|성명|телефон"
 )
 # Searched in a value: an email address, a long number that is no year, or a phone number or date in groups.
 _PERSONAL_VALUE = re.compile(r"@|(?!19|20)\d{4}|(\d[ ()./-]{0,2}){6}")

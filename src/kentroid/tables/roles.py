@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kentroid.tables.column import Column
+from kentroid.tables.personal import is_personal
 
 # These match a name in lower case, with one space between its words.
 _THINGS = (
@@ -26,7 +27,7 @@ _ID_NAME_IF_DISTINCT = re.compile(
 # These name an amount as readily as a code, but the numbers of a code are long and of one length.
 _ID_NAME_IF_EVEN = re.compile(
     r"(.* )?(tel|tele(ph|f)one?|phone|mobile?|cell(phone)?|fax|contact|whatsapp|zip|postal|pin(code)?|cep"
-    r"|card|account|acct|ref|reference|ean|upc|gtin|imei|barcode|fips|no|nr)( ?\d+)?|.*(电话|手机|号)"
+    r"|card|account|acct|ref|reference|ean|upc|gtin|imei|barcode|fips|no|nr|num)( ?\d+)?|.*(电话|手机|号)"
 )
 _AXIS_NAME = re.compile("[xyz]|(?i:age|time|hour|depth|height)")  # R names its row numbers X
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|datum|dob|(created|updated) at)|date .*|.*日期")
@@ -86,7 +87,10 @@ def id_reason(
     if any(re.fullmatch(r"0[0-9]{3,}", cell.strip()) for cell in column.head):
         return "an ID: its numbers have leading zeros"
     by_name = _ID_NAME_IF_DISTINCT.fullmatch(name) or (first and unnamed)
-    if (_ID_NAME_IF_EVEN.fullmatch(name) or column.name.endswith("#")) and _are_like_codes(values):
+    of_people = is_personal(column.name, ()) and not _AMOUNT_NAME.fullmatch(name)  # unlike "sales per rep"
+    if (of_people or _ID_NAME_IF_EVEN.fullmatch(name) or column.name.endswith("#")) and _are_like_codes(
+        values
+    ):
         return "an ID, by its name and the even length of its numbers"
     n, low, high = extent
     no_gaps = n >= _LEAST_RUN and high - low + 1 == n and not _AXIS_NAME.fullmatch(column.name)
