@@ -39,6 +39,7 @@ def column(cells, delimiter=";"):
         ("2 Hz|500 mHz|1 mhz|3 Hz", [2, 0.5, 1e6, 3]),
         ("<500 g|5 kg|7 kg", [0.5, 5, 7]),
         ("3|inf|9|-inf|<LOD|5", [3, 9, 9, 3, 3, 5]),
+        ("3|ND|9|BLQ|5|Not detected|7", [3, 3, 9, 3, 5, 3, 7]),
         ("3.5|Infinity|9.5|5.5", [3.5, 9.5, 9.5, 5.5]),
     ],
 )
@@ -102,6 +103,8 @@ def test_limits_alone_are_categories(read):
     [
         ("20 kg|40 kg", "500 g|700 g", [0.5, 0.7]),
         ("20 kg|40 kg", "30|35", [30, 35]),
+        ("20 kg|40 kg", "30|35|500", [30, 35, 500]),
+        ("20 kg|40 kg", "30000|35000", "'30000' in row 1 has no unit"),
         ("20 kg|40 kg", "5 m|7 m", "'5 m' in row 1 cannot be converted to 'kg'"),
         ("$20|$40", "€20|€30", "'€20' in row 1 cannot be converted"),
         ("20|40", "500 g|700 g", "'500 g' in row 1 has a unit"),
@@ -140,6 +143,9 @@ DAYS = 44_900 + RNG.choice(800, 40, replace=False)
         ("Joined", DAYS, True),
         ("Last order", DAYS + 0.25, True),
         ("Born", DAYS * 10 - 430_001, True),
+        ("Geburtsdatum", DAYS - 20_000, True),
+        ("Admitted", DAYS + 0.25, True),
+        ("signup_ts", DAYS * 37_001, True),
         ("Eintritt", DAYS, True),
         ("last_login", DAYS * 37_001, True),
         ("Salary", DAYS, False),

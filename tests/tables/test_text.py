@@ -135,6 +135,13 @@ def test_the_encoding_option_overrides_the_guess(read):
     assert read("temp °C,año\n1,2\n3,5\n".encode("cp1252"), encoding="cp1252").names == ("temp °C", "año")
 
 
+def test_numbers_with_a_garbled_sign_point_to_the_encoding(read):
+    content = ("price,x\n" + "".join(f"£{i},{i % 3}\n" for i in range(30))).encode()
+    (warning,) = choose_columns(read(content, encoding="cp949")).warnings
+    assert "'price' is not read as numbers" in warning
+    assert "--encoding" in warning
+
+
 def test_a_missing_column_points_to_the_encoding(read):
     with pytest.raises(ValueError, match=r"read as cp1251 text \(--encoding\)"):
         read("año,x\n1,2\n3,5\n".encode("cp1252"), encoding="cp1251").find("año")

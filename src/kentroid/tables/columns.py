@@ -24,6 +24,7 @@ from kentroid.tables.features import (
 )
 from kentroid.tables.levels import FLAG_LEVELS, NotCategoriesError
 from kentroid.tables.numbers import read_columns
+from kentroid.tables.spelling import is_number
 from kentroid.tables.table import Table, are_unnamed, default_name
 from kentroid.tables.vector_cells import longest
 from kentroid.tables.wording import counted, listed, quoted
@@ -194,6 +195,12 @@ class _Choice:
                 f"Name columns of numbers with --columns.{hint}"
             )
         for column in self.texts:
+            if _may_be_garbled_numbers(table, column):
+                self.warnings.append(
+                    f"Column {quoted(column.name)} is not read as numbers: "
+                    f"{column.cell(table, column.strays)} has an unknown sign. If that is garbled, the file "
+                    f"is not {table.encoding} text: give its --encoding, such as utf-8 or cp1252."
+                )
             n_numbers = int(np.isfinite(column.values).sum())
             if column.name in self.left and _TEXTS_PER_NUMBER * n_numbers >= len(column.strays) > 0:
                 self.warnings.append(
@@ -208,6 +215,14 @@ class _Choice:
             for name, each in zip(features.sources, features.spellings, strict=True)
         )
         return replace(features, spellings=tuple(spellings), profiled=self.profiled)
+
+
+def _may_be_garbled_numbers(table: CellTable, column: Column) -> bool:
+    """A wrong guess at the encoding turns the signs of 5 € and 20° into letters."""
+    if (table.encoding or "utf").startswith("utf"):
+        return False
+    signed = [cell for cell in column.head if not cell.isascii()]
+    return bool(signed) and all(is_number(cell.encode("ascii", "ignore").decode()) for cell in signed)
 
 
 def _is_substantial(n_categories: int, n_numbers: int) -> bool:

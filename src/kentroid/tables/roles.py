@@ -30,11 +30,12 @@ _ID_NAME_IF_EVEN = re.compile(
     r"|card|account|acct|ref|reference|ean|upc|gtin|imei|barcode|fips|no|nr|num)( ?\d+)?|.*(电话|手机|号)"
 )
 _AXIS_NAME = re.compile("[xyz]|(?i:age|time|hour|depth|height)")  # R names its row numbers X
-_DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|datum|dob|(created|updated) at)|date .*|.*日期")
+_DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp|dob|(created|updated) at)|date .*|.*(datum|日期)")
 _YEAR_NAME = re.compile("year|yr|jahr|année|año|年|年份")  # alone: "year built" is a measurement
 _EVENT_NAME = re.compile(
     r"(.* )?(joined|created|updated|modified|opened|closed|started|ended|hired|registered|enrolled|ordered"
     r"|shipped|delivered|born|birth|birthday|since|until|sign ?up|expiry|expires|renewal|deadline|due|start"
+    r"|purchased|admitted|discharged|visit(ed)?|posted|published|submitted|cancell?ed|geburtstag|epoch|ts"
     r"|end|login|seen|day|dt|when|fecha)( on| at)?|(last|first|next|latest) .*"
 )
 _AMOUNT_NAME = re.compile(

@@ -50,8 +50,10 @@ QUALIFIER = (
     r"|\b[+] |(?:[+]| ?[*†]+| or (?:more|less)| ?[(](?:est|approx|prov)[a-z.]*[)]|\[[0-9]{1,2}\])$"
 )
 RANGE = f"[0-9][0-9.,]*{_GAP}(?:[-{MINUS}]|to){_GAP}[0-9][0-9.,]*{_UNIT}"
-# Cells beyond an end of the scale, with no number: -inf, <LOD (the limit of detection), BDL (below it)
-LOWEST = f"(?i)[-{MINUS}](?:inf(?:inity)?|∞)|[<≤] ?[a-z]{{2,4}}|bdl|trace"
+# Cells beyond an end of the scale, with no number: -inf, <LOD (the limit of detection), BDL (below it), ND
+LOWEST = (
+    f"ND|(?i:[-{MINUS}](?:inf(?:inity)?|∞)|[<≤] ?[a-z]{{2,4}}|bdl|blo?q|bql|trace|not detected|below [a-z ]+)"
+)
 HIGHEST = "(?i)[+]?(?:inf(?:inity)?|∞)|[>≥] ?[a-z]{2,4}"
 
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[.]?"

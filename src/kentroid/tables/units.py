@@ -51,7 +51,7 @@ def convert(column: Column, written: dict[str, np.ndarray], stated: str | None) 
         _check_percentages(column, bare, with_unit)
     elif stated is None and column.unit == NUMBER:
         _check_magnitudes(column, written)
-    elif stated is None and len(with_unit) and not _MONEY.fullmatch(column.unit):  # a $ is often left off
+    elif stated is None and column.unit and not _MONEY.fullmatch(column.unit):  # a $ is often left off
         _check_bare(column, bare, with_unit)
 
 
@@ -138,7 +138,10 @@ def _check_bare(column: Column, bare: np.ndarray, with_unit: np.ndarray) -> None
     trained, sizes = column.trained or Spelling(), np.abs(column.values[bare])
     known = np.abs([end for end in (trained.low, trained.high) if end is not None])
     known = np.append(known, np.abs(column.values[with_unit]))
-    if (far := (sizes > known.max() * _RANGE_MARGIN) | (sizes < known.min() / _RANGE_MARGIN)).any():
+    if not len(known):
+        return
+    far = (sizes > known.max() * _RANGE_MARGIN) | (sizes < known.min() / _RANGE_MARGIN)
+    if far.sum() > (0 if len(with_unit) else len(far) / 2):  # where all are bare, a few are just outliers
         problem = f"has no unit, and is unlike the values in {quoted(column.unit)}"
         advice = f"Give its unit with {_option(column, column.unit)} or the like."
         column.doubts.append(Doubt(bare[far], problem, advice))
