@@ -24,6 +24,7 @@ def test_one_cloud_gets_segments_that_are_not_called_groups(kentroid, n, d):
     assert 2 <= record["k"] == len(record["stability"]) <= 10
     assert min(record["sizes"]) >= max(4, n / 100)
     assert record["structure"] == "none"
+    assert (min(record["stability"]) >= 0.8) == ("stay the same" in record["choice"]["reason"])
     assert "useful divisions, not natural groups" in record["choice"]["reason"]
 
 

@@ -20,7 +20,7 @@ from kentroid.support import Need
 
 _ROWS, _ROWS_PER_CLUSTER = 2000, 20
 """The size of a resample. With more rows than this, k-means returns to nearly any split."""
-_FEWEST, _MOST, _ERROR = 6, 40, 0.02
+_FEWEST, _MOST, _ERROR = 10, 40, 0.02
 """Resamples, and the standard error of each cluster's value at which they stop."""
 
 

@@ -62,7 +62,8 @@ def search(rows: Data, start: Start, options: Options) -> Fit:
         fitted = Fit(without_far_clusters(fitted.model, choice.k), None)
     elif is_plain and sample.n == sample.rows_represented:
         _enter_inertia(choice, fitted.model.inertia)
-    stability = _stability(sample if extra else evidence.sample, fitted, searched)
+    judged = evidence.path[choice.k].labels if choice.deciding_score == "stability" and not extra else None
+    stability = _stability(sample if extra else evidence.sample, fitted, searched, judged)
     choice.scores["stability"][choice.scores["k"] == choice.k] = stability.min()
     reason = " ".join([choice.reason, *notes])
     return fitted._replace(choice=replace(choice, stability=stability, reason=reason))
@@ -126,9 +127,11 @@ def _enter_inertia(choice: Choice, inertia: float) -> None:
         choice.scores["inertia"] = curve
 
 
-def _stability(sample: Sample, fitted: Fit, options: Options) -> np.ndarray:
+def _stability(sample: Sample, fitted: Fit, options: Options, judged: np.ndarray | None) -> np.ndarray:
+    """Segments get the values that chose them: those of the `judged` labels, in the model's numbering."""
     model, rows = fitted.model, sample.rows
-    if not rows.supports(Need.COORDINATES):
-        return cluster_stability(rows, fitted.labels[sample.indices], model.k, options)
-    resampled = rows if model.kind == "medoid" else sample.for_means
-    return cluster_stability(resampled, label_rows(model, rows), model.k, options)
+    labels = label_rows(model, rows) if rows.supports(Need.COORDINATES) else fitted.labels[sample.indices]
+    if judged is not None:
+        numbers = [np.bincount(labels[judged == j].clip(0), minlength=1).argmax() for j in range(model.k)]
+        labels = np.append(numbers, -1)[judged]
+    return cluster_stability(rows if model.kind == "medoid" else sample.for_means, labels, model.k, options)
