@@ -1,6 +1,7 @@
 """Generated data whose number of clusters is known: mixtures, and noise with no clusters at all.
 
-The generators named in `HELD_OUT` played no part in setting the rule's constants.
+The generators named in `HELD_OUT` played no part in setting the rule, except that the simplex showed the
+need for its test of flat shapes.
 """
 
 from typing import Any
