@@ -21,6 +21,7 @@ from kentroid.kernels.assign.elkan_scoring import (
     reach_of,
     rows_after,
     score_active,
+    upper_of,
 )
 from kentroid.kernels.assign.quantisation import NORMS, quantise_panel
 from kentroid.kernels.assign.sketch import sketch_panel
@@ -155,12 +156,11 @@ def assign_blocks(
     """
     k, active, bounds, new_gaps = centers.shape[0], scratch.active, scratch.lower_bounds, scratch.new_gaps
     bounded, n = state.gaps.shape[0] > 0, state.rows.shape[0]
-    sketch_length, slacks = table.basis.words.shape[0], splat(ZERO)
+    sketch_length, shrink = table.basis.words.shape[0], (np.float32(1) - table.form.move) * ROUND_DOWN
     for j in range(0, k, WIDTH):
         store(active, j, load(table.arange, j))
-        slacks = maximum(load(table.slacks, j), slacks)
-    largest_slack = highest(slacks)
-    flags = scored = worked = zero = np.int64(0)  # a literal 0 would be compiled separately
+    flags = scored = worked = 0
+    zero = np.int64(0)  # a literal 0 would be compiled separately
     for block in range(first, last):
         start, count, is_quantised = block * state.block_panels * WIDTH, k, False
         stop = start + state.block_panels * WIDTH if start + state.block_panels * WIDTH < n else n
@@ -202,13 +202,12 @@ def assign_blocks(
             before = load(state.own, at)
             store(state.own, at, positions)
             store(state.own, at, gather(active, state.own, at))
-            upper, reach = reach_of(table, best, state.own, at, quantised, panel)
-            row_gaps = minimum(root(key_lower(second)), HUGE) * ROUND_DOWN - (reach + largest_slack)
+            upper = upper_of(table, best, state.own, at, quantised, panel)
+            reach = reach_of(table.form, upper, quantised, panel)
+            row_gaps = (minimum(root(key_lower(second)), HUGE) - reach) * shrink
             if bits(row_gaps > ZERO) != ALL_LANES:
-                size, far = (
-                    list_in_reach(table, places, zero, rivals, reach, zero, scratch),
-                    bits(reach == INFINITY),
-                )
+                size = list_in_reach(places, zero, rivals, reach, zero, scratch)
+                far = bits(reach == INFINITY)
                 new_flags, distances = _label_exactly(data, centers, state, at, size, far, scratch)
                 flags, worked = flags | new_flags, worked + distances
                 if table.form.is_bytes and not bounded and bytes_lose(scored, worked):
@@ -223,7 +222,7 @@ def assign_blocks(
                 risen = maximum(upper - load(state.upper, at), risen)
                 for place in range(count):
                     lower = minimum(root(maximum(load(bounds, place * WIDTH), ZERO)), HUGE)
-                    least = lowest(lower * ROUND_DOWN - reach) - table.slacks[active[place]]
+                    least = lowest(lower - reach) * shrink
                     new_gaps[place] = least if at == start or least < new_gaps[place] else new_gaps[place]
             else:
                 store(state.row_gaps, at, row_gaps)

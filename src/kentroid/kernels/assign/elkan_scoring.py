@@ -67,7 +67,6 @@ class QuantisedCenters(NamedTuple):
     basis: Quantised  # empty where there are no sketches
     drifts: Array1D[np.float32]  # (padded k,): since the last pass
     arange: Array1D[np.uint32]  # 0, 1, 2, ...
-    slacks: Array1D[np.float32]  # (padded k,): the errors that the lower bounds leave out, so zeros for bytes
     form: Format
 
 
@@ -91,10 +90,8 @@ class Scratch(NamedTuple):
 
 def make_centers(k: int, d: int, basis: Quantised, form: Format) -> QuantisedCenters:
     full, sketched = make_quantised(k, d, form.is_bytes), make_quantised(k, len(basis.words), FAST_BYTES)
-    drifts, slacks = np.zeros((2, padded(k + 1)), float32)
-    return QuantisedCenters(
-        full, sketched, basis, drifts, np.arange(k + 2 * WIDTH, dtype=uint32), slacks, form
-    )
+    drifts, arange = np.zeros(padded(k), float32), np.arange(k + 2 * WIDTH, dtype=uint32)
+    return QuantisedCenters(full, sketched, basis, drifts, arange, form)
 
 
 def make_scratch(k: int, d: int, table: QuantisedCenters) -> Scratch:
@@ -102,8 +99,10 @@ def make_scratch(k: int, d: int, table: QuantisedCenters) -> Scratch:
         np.empty(k // WIDTH + 1, uint32),
         np.empty(k + 2 * WIDTH, uint32),
         aligned_zeros((k + BYTE_HEIGHT, WIDTH)),
-        *np.empty((2, k + 1), uint32),
-        *np.empty((2, KEY_POSITIONS + HEIGHT), uint32),
+        np.empty(k + 1, uint32),
+        np.empty(k + 1, uint32),
+        np.empty(KEY_POSITIONS + HEIGHT, uint32),
+        np.empty(KEY_POSITIONS + HEIGHT, uint32),
         np.empty((KEY_POSITIONS + 1) * WIDTH, uint32),
         aligned_zeros((LONGEST_SKETCH if len(table.basis.words) else 0, WIDTH)),
         np.empty(WIDTH, uint32),
@@ -154,8 +153,6 @@ def quantise_centers(
         offsets = quantise_panel(
             centers, scratch.lanes, zero, scaling, form, limit, scratch.buffers, panels, zero
         )
-        if not form.is_bytes:
-            store(table.slacks, start, fact_of(panels, 0, ERRORS))
         _unpack(panels, form.is_bytes, form.margin, offsets, table.full, start, count)
         if table.basis.words.shape[0]:
             offsets = sketch_panel(table.basis, panels, zero, scratch.along, scratch.sketches, zero)
@@ -246,46 +243,39 @@ def score_active(
 
 
 @inline
-def reach_of(
+def upper_of(
     table: QuantisedCenters, keys: Vec, labels: np.ndarray, at: int, quantised: np.ndarray, panel: int
-) -> tuple[Vec, Vec]:
-    """From keys of the centres `labels[at : at + WIDTH]`: an `upper` bound on the distance, and a *reach*.
+) -> Vec:
+    """Bounds on the distances, from the keys of the centres `labels[at : at + WIDTH]`. Int16 needs no labels.
 
-    A centre is farther off than `upper` if the root of its lower bound exceeds the reach plus its slack.
-    Only bytes need the labels.
+    In int16, a centre at the distance D has a norm of at most |x| + D, so an error of the row's + `move` D.
     """
     errors, norms, form = fact_of(quantised, panel, ERRORS), fact_of(quantised, panel, NORMS), table.form
     if form.is_bytes:
         squared = key_upper(keys) + errors * gather(table.full.errors, labels, at) * -2
-        upper = root(upper_bound_of(squared, norms, form.margin)) * ROUND_UP
-        return upper, upper * ROUND_UP
-    # A centre at the distance D has a norm of at most |x| + D, and so an error of at most the row's + move D.
-    nearest = root(upper_bound_of(key_upper(keys), norms, form.margin))
-    upper = fma(nearest, float32(1) + form.move, errors + errors) * ROUND_UP
-    return upper, (upper + errors) * ROUND_UP
+        return root(upper_bound_of(squared, norms, form.margin)) * ROUND_UP
+    return reach_of(form, root(upper_bound_of(key_upper(keys), norms, form.margin)), quantised, panel)
 
 
 @inline
-def lanes_in_reach(table: QuantisedCenters, place: int, reach: Vec, scratch: Scratch) -> int:
-    limits = reach + table.slacks[scratch.active[place]]
-    return bits(load(scratch.lower_bounds, place * WIDTH) > limits * limits) ^ ALL_LANES
+def reach_of(form: Format, distances: Vec, quantised: np.ndarray, panel: int) -> Vec:
+    """A centre is farther off than `distances` if the root of its lower bound exceeds this *reach*."""
+    errors = fact_of(quantised, panel, ERRORS) * (0 if form.is_bytes else 2)
+    return fma(distances, float32(1) + form.move, errors) * ROUND_UP
+
+
+@inline
+def lanes_in_reach(place: int, reach: Vec, scratch: Scratch) -> int:
+    return bits(load(scratch.lower_bounds, place * WIDTH) > reach * reach) ^ ALL_LANES
 
 
 @routine
-def list_in_reach(
-    table: QuantisedCenters,
-    places: np.ndarray,
-    start: int,
-    stop: int,
-    reach: Vec,
-    size: int,
-    scratch: Scratch,
-) -> int:
+def list_in_reach(places: np.ndarray, start: int, stop: int, reach: Vec, size: int, scratch: Scratch) -> int:
     """Add the `places[start:stop]` that some row reaches to a shortlist of `size`. Returns its new size."""
     end = np.uint64(size)
     for at in range(np.uint64(start), np.uint64(stop)):
         place = places[at]
-        near = lanes_in_reach(table, place, reach, scratch)
+        near = lanes_in_reach(place, reach, scratch)
         scratch.shortlist[end], scratch.near[end] = place, near
         end += np.uint64(near != 0)
-    return np.int64(end)
+    return int(np.int64(end))

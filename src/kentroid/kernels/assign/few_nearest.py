@@ -13,10 +13,11 @@ from kentroid.kernels.assign.elkan_scoring import (
     Scratch,
     lanes_in_reach,
     list_in_reach,
+    reach_of,
     rows_after,
     score_active,
 )
-from kentroid.kernels.assign.quantisation import ERRORS, SHORTEST, fact_of, quantise_panel
+from kentroid.kernels.assign.quantisation import SHORTEST, quantise_panel
 from kentroid.kernels.data.dense import Dense
 from kentroid.kernels.data.scaling import HUGE, INFINITY, ROUND_UP, Scaling
 from kentroid.kernels.distances.exact import NOT_FINITE, squared_distance
@@ -104,10 +105,10 @@ def find_few(
                 squared[row, at], indices[row, at] = np.inf, 0
         reach = first_reach = _first_reach(scratch.lower_bounds, k, wanted, minima)
         for is_second in range(2):
-            for entry in range(list_in_reach(table, table.arange, zero, k, reach, zero, scratch)):
+            for entry in range(list_in_reach(table.arange, zero, k, reach, zero, scratch)):
                 j, near = scratch.shortlist[entry], scratch.near[entry] & (1 << size) - 1
                 if is_second:
-                    near &= ~lanes_in_reach(table, j, first_reach, scratch)
+                    near &= ~lanes_in_reach(j, first_reach, scratch)
                 while near:
                     row = start + first_bit(near)
                     near &= near - 1
@@ -115,8 +116,8 @@ def find_few(
                     _insert(squared_distance(data, row, centers, j), j, squared, indices, row)
             for lane in range(size):
                 scratch.exact[lane] = squared[start + lane, wanted - 1]
-            reach = narrow(root(load(scratch.exact, 0)) * scaling.scale) + SHORTEST
-            reach = (reach if table.form.is_bytes else reach + fact_of(panels, 0, ERRORS)) * ROUND_UP
+            farthest = narrow(root(load(scratch.exact, 0)) * scaling.scale) + SHORTEST
+            reach = reach_of(table.form, farthest, panels, zero)
         for lane in range(size):
             flags |= 0 if scratch.exact[lane] < np.inf else NOT_FINITE
         if table.form.is_bytes and bytes_lose((start + size) * k, worked - 2 * wanted * (start + size)):

@@ -10,6 +10,7 @@ from kentroid.kernels.assign.elkan_scoring import (
     reach_of,
     score_shorts,
     score_sketches,
+    upper_of,
 )
 from kentroid.kernels.assign.integer_products import add_short_products
 from kentroid.kernels.assign.quantisation import NORMS, UNITS, words_in
@@ -135,9 +136,10 @@ def score_by_sketches(
     best, places, size = bits_of_floats(gather(bounds, scratch.lanes, 0)), leaders, zero
 
     for first in range(0, count, KEY_POSITIONS):  # in rounds, since the reach shrinks
-        reach, start = reach_of(table, best, scratch.lanes, zero, quantised, panel)[1], size
+        upper = upper_of(table, best, scratch.lanes, zero, quantised, panel)
+        reach, start = reach_of(table.form, upper, quantised, panel), size
         last = first + KEY_POSITIONS if first + KEY_POSITIONS < count else count
-        size = list_in_reach(table, table.arange, first, last, reach, size, scratch)
+        size = list_in_reach(table.arange, first, last, reach, size, scratch)
         for entry in range(start, size):
             led = bits(leaders == scratch.shortlist[entry])
             scratch.near[entry] &= ~led if few or not led else 0
@@ -145,4 +147,4 @@ def score_by_sketches(
         for entry in range(start, size):
             keys = bits_of_floats(load(bounds, scratch.shortlist[entry] * WIDTH))
             best, places = minimum(best, keys), where(keys < best, scratch.shortlist[entry], places)
-    return best, where(places == leaders, runners_up, 0), places, size, in_full
+    return best, where(places == leaders, runners_up, 0), places, int(size), in_full
