@@ -101,6 +101,12 @@ def test_two_curves_are_two_groups_however_many_gaussians_they_take():
     assert choose(standardised(X)).k == 2
 
 
+def test_two_clusters_are_clear_only_if_their_valley_is_deep():
+    shallow = choose(around(centers(2, 6, 3), 5000))
+    assert (shallow.k, shallow.structure) == (2, "weak")
+    assert choose(around([[0, 0], [100, 0]], [3000, 30])).structure == "clear"
+
+
 def test_standardised_wine():
     wine = datasets.load_wine()
     choice = choose(standardised(wine.data))

@@ -6,6 +6,7 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import islice
+from math import sqrt
 from typing import NamedTuple
 
 from kentroid.metrics.resampling import cluster_stability
@@ -19,6 +20,9 @@ _TRACE = 1.0
 """Standard errors. A hump above this at every cut betrays a skewed cloud, which also bends the inertia."""
 _FLAT_GAIN = 0.3
 """Cutting a uniform triangle, the flat shape that is least like a bell, gains less likelihood than this."""
+_SHALLOW = 0.25
+"""One factor behind all columns bends sharply at k=2 too, so there the valley must also be this deep, over
+the root of the smaller cluster's rows. An empty valley reaches nearly 1."""
 _RIVAL = 2.0
 """This sharpness at the next k leaves a split in doubt, as the three species of Iris do its two groups."""
 _MIXTURES = 5
@@ -57,7 +61,8 @@ def judge(evidence: Evidence) -> Verdict:
     sharpness, peaks = evidence.sharpness, 1
     for k in reversed(sharpness):
         if k >= peaks and _is_sharp(evidence, k):
-            return Verdict(k, Ground.BEND, "clear")
+            is_shallow = k == 2 and next(evidence.valleys(k)) < _SHALLOW * sqrt(min(evidence.path[k].sizes))
+            return Verdict(k, Ground.BEND, "weak" if is_shallow else "clear")
         peaks = max(peaks, _peaks(evidence, k) if k > peaks else 1)
 
     ranked = sorted((k for k in sharpness if k >= peaks), key=lambda k: -sharpness[k])
