@@ -7,6 +7,7 @@ __version__ = "0.2.0"
 
 # Names load on first use: scikit-learn takes over a second to import, and the command never needs it.
 _HOMES = {
+    "BisectingKMeans": "estimators.bisecting",
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.kmedoids",
     "LinkedKMeans": "estimators.linked",

@@ -126,12 +126,12 @@ def test_an_iteration_follows_hartigans_rule_among_the_neighbours():
     X, weights = rng.normal(size=(2000, 45)), rng.uniform(1, 2, 2000)
     labels = (X @ rng.choice([-1, 1], (45, 100))).argmax(axis=1).astype(np.int32)
     clustering = Clustering(as_data(X, weights), labels, X[:100])
-    costs, neighbours = squared(X, clustering.centers), clustering.neighbours(64)
+    costs, neighbours = squared(X, clustering.centers), clustering.neighbours.indices
     masses, own = np.bincount(labels, weights), np.eye(100, dtype=bool)[labels]
     costs *= masses / (masses + np.where(own, -1, 1) * weights[:, None])
     met = own.copy()
     np.put_along_axis(met, neighbours[labels].astype(int), True, axis=1)
-    assert clustering.move_rows(neighbours) > 0
+    assert clustering.move_rows() > 0
     assert np.array_equal(clustering.labels, np.where(met, costs, np.inf).argmin(axis=1))
     assert clustering.inertia == pytest.approx(
         clustering.weights @ ((X - clustering.centers[clustering.labels]) ** 2).sum(axis=1)
@@ -154,3 +154,41 @@ def test_the_command_gives_the_estimators_centres(tmp_path):
     loaded = load(tmp_path / "out" / "model.npz")
     assert loaded.algorithm == "approximate"
     assert np.array_equal(loaded.predict(X), approximate(50).fit(X).labels_)
+
+
+def separate_groups(k, d):
+    """Rows, and the inertia of their true groups."""
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(k, 20, d))
+    rows = noise + 10 * rng.normal(size=(k, 1, d))
+    return rng.permutation(rows.reshape(-1, d)), noise.var(axis=1).sum() * 20
+
+
+def test_separate_groups_each_get_a_centre():
+    X, best = separate_groups(400, 16)
+    assert approximate(400).fit(X).inertia_ == pytest.approx(best, rel=0.01)
+
+
+def test_refining_lowers_the_inertia():
+    X = inputs()["plane"]
+    assert approximate(200, refine=True).fit(X).inertia_ < 0.99 * approximate(200).fit(X).inertia_
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_the_default_fit_at_a_large_k_ends_where_lloyd_stops(metric, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(5000, 80)) * 0.9 ** np.arange(80)
+    plain = KMeans(500, metric=metric, refine=False, random_state=0).fit(X)
+    monkeypatch.setattr("kentroid.init.plus_plus.plus_plus_indices", None)  # too slow at this k
+    model, threaded = (KMeans(500, metric=metric, tol=0, random_state=0, n_jobs=n).fit(X) for n in (1, 3))
+    again = KMeans(500, metric=metric, init=model.cluster_centers_, tol=0).fit(X)
+    assert np.array_equal(again.labels_, model.labels_)
+    assert np.array_equal(threaded.cluster_centers_, model.cluster_centers_)
+    assert model.inertia_ < plain.inertia_
+
+
+def test_the_default_fit_at_a_large_k_with_few_different_rows():
+    X = np.random.default_rng(0).normal(size=(550, 80)).repeat(3, axis=0)
+    assert KMeans(500, random_state=0).fit(X).cluster_sizes_.min() == 3
+    assert KMeans(550, random_state=0).fit(X).inertia_ == 0
+    with pytest.warns(ConvergenceWarning):
+        assert KMeans(600, random_state=0).fit(X).inertia_ == 0

@@ -35,6 +35,7 @@ _KINDS = {
     "KMeans": "centroid",
     "MiniBatchKMeans": "centroid",
     "LinkedKMeans": "centroid",
+    "BisectingKMeans": "centroid",
     "KMedoids": "medoid",
 }
 

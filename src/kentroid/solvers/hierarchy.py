@@ -4,7 +4,7 @@ The result is that of cutting one at a time, but each round cuts every cluster t
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from kentroid.data.local import LocalData
 from kentroid.init import STARTS
 from kentroid.init.base import Start
 from kentroid.kernels.solvers import bisection
-from kentroid.kernels.solvers.bisection import GAIN, INERTIA, MASS, MIDDLE, Effort
+from kentroid.kernels.solvers.bisection import GAIN, INERTIA, MASS, MIDDLE
+from kentroid.kernels.solvers.two_means import Effort
 from kentroid.objectives.stats import squared_shifts
 from kentroid.solvers.lloyd import lloyd
 from kentroid.solvers.nearby import Clustering, sorted_by_label
 from kentroid.support import Need
 
+Priority = Literal["gain", "inertia", "mass"]
 _NODE = np.dtype(
     [(name, np.int64) for name in ("start", "stop", "seed", "middle")]
     + [(name, np.float64) for name in ("mass", "inertia", "priority")]
@@ -28,20 +30,31 @@ _KERNEL_CELLS = 1 << 26
 _SEED_STEP = 6364136223846793005  # the multiplier of Knuth's 64-bit congruential generator
 
 
+class Division(NamedTuple):
+    clustering: Clustering
+    last_priority: float  # of the last cluster that was cut, or 0
+
+
 @dataclass(frozen=True)
 class Hierarchy:
     """How clusters are picked and cut."""
 
-    first: Literal["gain", "inertia", "mass"]  # the most of which makes a cluster the next to be cut
+    first: Priority  # the most of which makes a cluster the next to be cut
     effort: Effort
     start: Start | None = None  # of 2-means, where it is not one that the kernel draws
-    tol: float = 1e-3
 
     def divide(
-        self, rows: LocalData, k: int, rng: np.random.Generator, coarse: np.ndarray | None = None
-    ) -> Clustering:
-        """k clusters, within those of the `coarse` centres. Some are empty if fewer than k rows differ."""
-        members, nodes = _roots(rows, coarse)
+        self, rows: LocalData, coarse: np.ndarray | None, k: int, rng: np.random.Generator
+    ) -> Division:
+        """k clusters within those of the `coarse` centres, if any. Some are empty if fewer rows differ."""
+        heaviest = rows.every_weight().argmax(axis=0, keepdims=True)
+        labels, costs = rows.measure(rows.take(heaviest) if coarse is None else coarse)
+        return self.subdivide(rows, labels, np.bincount(labels, rows.weighted(costs)), k, rng)
+
+    def subdivide(
+        self, rows: LocalData, labels: np.ndarray, inertias: np.ndarray, k: int, rng: np.random.Generator
+    ) -> Division:
+        members, nodes = _roots(rows, labels, inertias)
         nodes["seed"], firsts = rng.integers(1 << 63, size=len(nodes)), nodes["start"].copy()
         self._rank(nodes)
         while True:
@@ -55,7 +68,8 @@ class Hierarchy:
             nodes = np.concatenate([nodes, children])
         firsts, labels = np.sort(np.append(firsts, nodes["middle"][best])), np.full(rows.n, -1, np.int32)
         labels[members] = np.arange(len(firsts), dtype=np.int32).repeat(np.diff(firsts, append=len(members)))
-        return Clustering(rows, labels, rows.take(members[np.resize(firsts, k)]))
+        clustering = Clustering(rows, labels, rows.take(members[np.resize(firsts, k)]))
+        return Division(clustering, nodes["priority"][best[-1]] if len(best) else 0.0)
 
     def _rank(self, nodes: np.ndarray) -> None:
         """Until a cluster is cut, its inertia stands in for the gain, which cannot be larger."""
@@ -97,7 +111,8 @@ class Hierarchy:
             rows = rows.narrowed()[0]
         start = self.start or STARTS["k-means++" if self.effort.by_cost else "random"]
         runs = (
-            lloyd(rows, start(rows, 2, rng), self.effort.passes, self.tol) for _ in range(self.effort.tries)
+            lloyd(rows, start(rows, 2, rng), self.effort.passes, self.effort.tol)
+            for _ in range(self.effort.tries)
         )
         run = min(runs, key=lambda run: run.inertia)
         own[:], (first, second) = own[run.partition.labels().argsort(kind="stable")], run.stats.weights
@@ -105,15 +120,13 @@ class Hierarchy:
         return [gain, node["start"] + run.stats.sizes[0], first, second, *run.stats.inertias]
 
 
-def _roots(rows: LocalData, coarse: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that have weight, sorted by coarse cluster, and a node for each cluster that has some."""
-    weights = rows.every_weight()
-    labels, costs = rows.measure(rows.take(weights.argmax(keepdims=True)) if coarse is None else coarse)
-    sizes = np.bincount(labels, weights > 0)
-    members, ends = sorted_by_label(np.where(weights > 0, labels, np.int32(-1)), sizes)
-    nodes = np.zeros(len(sizes), _NODE)
-    nodes["start"], nodes["stop"], nodes["priority"] = ends - sizes, ends, np.inf
-    nodes["mass"], nodes["inertia"] = np.bincount(labels, weights), np.bincount(labels, weights * costs)
+def _roots(rows: LocalData, labels: np.ndarray, inertias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have weight, sorted by label, and a node for each cluster that has some."""
+    weights, nodes = rows.every_weight(), np.zeros(len(inertias), _NODE)
+    labels = np.where(weights > 0, labels, np.int32(-1))
+    sizes, nodes["mass"] = (np.bincount(labels + 1, by, len(nodes) + 1)[1:] for by in (None, weights))
+    members, ends = sorted_by_label(labels, sizes)
+    nodes["start"], nodes["stop"], nodes["inertia"], nodes["priority"] = ends - sizes, ends, inertias, np.inf
     return members, nodes[sizes > 0]
 
 

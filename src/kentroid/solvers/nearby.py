@@ -1,12 +1,22 @@
 """Iterations in which a row meets only the centres near its own (after Agustsson's k²-means)."""
 
+from functools import cached_property
+
 import numpy as np
 
+from kentroid.assign.few_nearest import Nearest
 from kentroid.data.local import LocalData
 from kentroid.kernels.data.dense import describe
 from kentroid.kernels.data.scaling import scaling_around
+from kentroid.kernels.simd.tile import padded
 from kentroid.kernels.solvers import nearby
 from kentroid.objectives.stats import squared_shifts
+from kentroid.solvers.base import Progress, silent
+
+_NEIGHBOURS = 32
+"""Other centres that a row meets. They fill the widest panel."""
+_REFRESH = 4
+"""Iterations after which the centres have moved enough to have other neighbours."""
 
 
 def sorted_by_label(labels: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -35,11 +45,13 @@ class Clustering:
         self.stats = stats._replace(inertias=(stats.inertias - stats.weights * saved).clip(0))
         self.labels, self.centers, self.inertia = labels, centers, float(self.stats.inertias.sum())
 
-    def move_rows(self, neighbours: np.ndarray) -> float:
+    def move_rows(self) -> float:
         """One iteration on dense rows. Returns the share of the inertia that it saves."""
         rows, centers, labels, before = self.rows, self.centers, self.labels, self.inertia
         (members, ends), moved_to = sorted_by_label(labels, self.stats.sizes), labels.copy()
-        scale, count = scaling_around(centers).scale, neighbours.shape[1]
+        scale, nearest = scaling_around(centers).scale, self.neighbours.indices
+        count = padded(max(nearest.shape[1] - 1, 1))
+        neighbours = nearest.take(np.arange(1, count + 1), axis=1, mode="clip").view(np.uint32)
         clusters = nearby.Clusters(
             centers, self.stats.weights, neighbours, members, labels, self.weights, scale
         )
@@ -59,10 +71,18 @@ class Clustering:
             self._count(labels)
         return 1 - self.inertia / before if before else 0.0
 
-    def neighbours(self, count: int) -> np.ndarray:
-        rows, centers = self.rows, self.centers
-        k, parts = len(centers), []
-        for start in range(0, k, 1024):
-            lengths = rows.replaced(centers[start : start + 1024], None).lengths(centers)
-            parts.append(np.argpartition(lengths, min(count, k) - 1, axis=1)[:, :count].copy())
-        return np.ascontiguousarray(np.concatenate(parts)[:, np.arange(count) % min(count, k)], np.uint32)
+    def settle(self, worthwhile: float, max_iter: int, progress: Progress = silent) -> tuple[int, bool]:
+        """Iterate while that saves this share of the inertia. Returns how often, and whether it settled."""
+        for done in range(max_iter):
+            progress("iterating", done, max_iter)
+            if done and done % _REFRESH == 0:
+                del self.neighbours
+            if self.move_rows() < worthwhile:
+                return done + 1, True
+        return max_iter, False
+
+    @cached_property
+    def neighbours(self) -> Nearest:
+        """Of each centre: itself, and the centres nearest to it."""
+        centers = self.centers
+        return self.rows.replaced(centers, None).few_nearest(centers, min(_NEIGHBOURS + 1, len(centers)))

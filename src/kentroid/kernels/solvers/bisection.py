@@ -1,139 +1,62 @@
-"""Cutting small clusters in two: 2-means on a float32 sample, then one pass over all their rows.
+"""Cutting clusters in two: 2-means on a sample, then one pass over all their rows.
 
-Rows are scaled around one of their own, so the precision follows the size of the cluster.
+Rows are scaled around one of their own, so float32's precision follows the size of the cluster.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32
 
-from kentroid.kernels.data.dense import Dense, read_one, row_factor
-from kentroid.kernels.data.scaling import ZERO, Scaling, scale_row
+from kentroid.kernels.data.dense import Dense, is_float32, read_one, row_factor
+from kentroid.kernels.data.scaling import TINY, ZERO, Scaling, scale_row
+from kentroid.kernels.distances.exact import squared_distance
 from kentroid.kernels.jit import Array1D, Array2D, inline, kernel, routine
 from kentroid.kernels.simd.tile import aligned_zeros, padded
-from kentroid.kernels.simd.vector import fma, loader, splatter, store, total, widen
-from kentroid.kernels.solvers.nearby import prefetch_whole_row
-
-_SPAN = 16  # features handled at once; fixed, so that sums have one order on every CPU
-_load, _splat = loader(_SPAN), splatter(_SPAN)
-_MODULUS, _MULTIPLIER = 2**31 - 1, 48271  # the "minimal standard" random generator
-_AHEAD = 3  # rows to prefetch
+from kentroid.kernels.simd.vector import fma, store, total
+from kentroid.kernels.solvers.nearby import prefetch_features
+from kentroid.kernels.solvers.two_means import (
+    BEST,
+    MODULUS,
+    SPAN,
+    Effort,
+    Sample,
+    distances,
+    load_span,
+    make_sample,
+    prefetch_quarter,
+    splat_span,
+    two_means,
+    uniform,
+)
 
 GAIN, MIDDLE, MASS, INERTIA, COLUMNS = 0, 1, 2, 4, 6
 """What a cut reports: the inertia saved, where the second half starts, then each half's mass and inertia."""
-
-
-class Effort(NamedTuple):
-    sample: int  # rows that 2-means sees
-    passes: int  # over them, at most
-    tries: int  # of which the best is kept
-    by_cost: bool  # whether the second row of a start is drawn as k-means++ does, or by weight alone
+_AHEAD = 8  # rows to prefetch: early enough to hide a cache miss, late enough to stay in the cache
+_RING = 4
+_CANCELLED, _ROUNDED = 1e-4, 1e-10
+"""An inertia is unsure below this share of the costs that it is taken from, or of the rows' squared norms."""
 
 
 class Scratch(NamedTuple):
-    points: Array2D[np.float32]  # the sample, then a spare line
-    weights: Array1D[np.float64]
-    costs: Array1D[np.float64]
-    sides: Array1D[np.uint8]
-    means: Array2D[np.float32]  # two at work, then the best two
-    sums: Array2D[np.float64]  # (2, width)
-    totals: Array2D[np.float64]  # (2, 2): each side's mass and summed squared norms
-    origin: Array1D[np.float64]
+    sample: Sample
+    drawn: Array1D[np.uint32]  # its rows
+    steps: Array2D[np.float32]  # from each of the best means to the mean of all rows on its side
+    origin: Array2D[np.float64]  # (1, d)
     origin32: Array1D[np.float32]
-    random: Array1D[np.int64]  # (1,)
 
 
-def make_scratch(sample: int, d: int) -> Scratch:
-    width = padded(d, _SPAN)
-    lines = np.empty(sample), np.empty(sample), np.empty(sample, np.uint8)
-    sums = aligned_zeros((4, width)), aligned_zeros((2, width), np.float64), np.empty((2, 2))
-    return Scratch(
-        aligned_zeros((sample + 1, width)),
-        *lines,
-        *sums,
-        np.empty(d),
-        np.empty(d, float32),
-        np.empty(1, np.int64),
-    )
+def make_scratch(size: int, d: int) -> Scratch:
+    steps, origins = aligned_zeros((2, padded(d, SPAN))), (np.empty((1, d)), np.empty(d, np.float32))
+    return Scratch(make_sample(size, d), np.empty(size, np.uint32), steps, *origins)
 
 
 @inline
-def _uniform(random: np.ndarray) -> float:
-    random[0] = random[0] * _MULTIPLIER % _MODULUS
-    return random[0] / _MODULUS
-
-
-@inline
-def _distances(points: np.ndarray, at: int, means: np.ndarray, first: int) -> tuple[float, float]:
-    """Squared, from a point to two consecutive means."""
-    width, left, right = points.shape[1], _splat(ZERO), _splat(ZERO)
-    for f in range(0, width, _SPAN):
-        point = _load(points, at * width + f)
-        a, b = point - _load(means, first * width + f), point - _load(means, (first + 1) * width + f)
-        left, right = fma(a, a, left), fma(b, b, right)
-    return total(left), total(right)
-
-
-@inline
-def _move_towards(means: np.ndarray, side: int, points: np.ndarray, at: int, share: float) -> None:
-    width = points.shape[1]
-    for f in range(0, width, _SPAN):
-        mean = _load(means, side * width + f)
-        store(means, side * width + f, fma(_load(points, at * width + f) - mean, share, mean))
-
-
-@inline
-def _copy(target: np.ndarray, to: int, source: np.ndarray, at: int) -> None:
-    width = source.shape[1]
-    for f in range(0, width, _SPAN):
-        store(target, to * width + f, _load(source, at * width + f))
-
-
-@inline
-def _draw(shares: np.ndarray, count: int, random: np.ndarray) -> int:
-    left = 0.0
-    for at in range(count):
-        left += shares[at]
-    left *= _uniform(random)
-    for at in range(count):
-        left -= shares[at]
-        if left < 0:
-            return at
-    return 0
-
-
-@routine
-def _two_means(scratch: Scratch, count: int, effort: Effort) -> float:
-    """By single-row moves (Hartigan 1975). Returns the inertia that the cut saves."""
-    points, weights, sides, means = scratch.points, scratch.weights, scratch.sides, scratch.means
-    _copy(means, 0, points, _draw(weights, count, scratch.random))
-    for at in range(count):
-        scratch.costs[at] = weights[at] * (_distances(points, at, means, 0)[0] if effort.by_cost else 1.0)
-    _copy(means, 1, points, _draw(scratch.costs, count, scratch.random))
-    masses = scratch.totals[0]
-    masses[0] = masses[1] = 0.0
-    for at in range(count):
-        left, right = _distances(points, at, means, 0)
-        sides[at] = right < left
-    for at in range(count):
-        masses[sides[at]] += weights[at]
-        _move_towards(means, sides[at], points, at, weights[at] / masses[sides[at]])
-    for _ in range(effort.passes):
-        moved = False
-        for at in range(count):
-            side, weight = np.int64(sides[at]), weights[at]
-            left, right = _distances(points, at, means, 0)
-            here, there = (right, left) if side else (left, right)
-            rest, joined = masses[side] - weight, masses[1 - side] + weight
-            if there * (masses[1 - side] / joined) < here * (masses[side] / rest) and rest > 1e-3 * weight:
-                _move_towards(means, side, points, at, -weight / rest)
-                _move_towards(means, 1 - side, points, at, weight / joined)
-                masses[side], masses[1 - side], sides[at], moved = rest, joined, 1 - side, True
-        if not moved:
-            break
-    return _distances(means, 1, means, 0)[0] * masses[0] * (masses[1] / (masses[0] + masses[1]))
+def _scaling_at(data: Dense, row: int, scale: float, scratch: Scratch) -> Scaling:
+    for f in range(data.d):
+        scratch.origin[0, f] = scratch.origin32[f] = read_one(data, row, f) * row_factor(data, row)
+    is_exact = is_float32(data) and 1e-30 < scale < 1e30
+    return Scaling(scratch.origin[0], scale, scratch.origin32[: data.d * is_exact])
 
 
 @routine
@@ -141,99 +64,103 @@ def _divide(
     data: Dense,
     weights: np.ndarray,
     rows: np.ndarray,
+    coming: np.ndarray,
     scaling: Scaling,
     scratch: Scratch,
     sides: np.ndarray,
     cut: np.ndarray,
 ) -> tuple[int, float]:
-    """Give each row to the nearer of the best means, and fill `cut`. Returns the costliest, and its cost."""
-    points, sums, totals = scratch.points, scratch.sums, scratch.totals
-    spare, width, worst, worst_cost = len(points) - 1, points.shape[1], 0, 0.0
-    for side in range(2):
-        totals[side, 0] = totals[side, 1] = 0.0
-        for f in range(width):
-            sums[side, f] = 0.0
-    for at in range(len(rows)):
-        if len(rows) > spare:  # otherwise the sample holds them all
-            if at + _AHEAD < len(rows):
-                prefetch_whole_row(data, rows[at + _AHEAD])
-            scale_row(data, rows[at], scaling, points, spare)
-        line, weight = spare if len(rows) > spare else at, weights[rows[at]]
-        left, right = _distances(points, line, scratch.means, 2)
-        side, cost = (1, weight * right) if right < left else (0, weight * left)
+    """Give each row to the nearer of the best means, and move those to the means of their sides.
+
+    Fills `cut`, with -1 for an inertia that is unsure. Returns the costliest row, and its cost.
+    """
+    points, means, steps = scratch.sample.points, scratch.sample.means, scratch.steps
+    width, worst, worst_cost = points.shape[1], 0, 0.0
+    for column in range(COLUMNS):
+        cut[column] = 0.0
+    for f in range(0, 2 * width, SPAN):
+        store(steps, f, splat_span(ZERO))
+    # Unless the sample holds all rows, they pass through its first lines, which stay in the L1 cache.
+    streams, ring = len(rows) > len(points), _RING - 1 if len(rows) > len(points) else -1
+    later = rows[_AHEAD:] if streams else rows[:0]
+    for at in range(-2 * streams, len(rows)):
+        if streams and at + 2 < len(rows):  # early, since a load would wait for these stores
+            scale_row(data, rows[at + 2], scaling, points, (at + 2) & ring)
+        if at < 0:
+            continue
+        prefetch_quarter(data, later, at, 0)
+        line, weight = at & ring, weights[rows[at]]
+        left, right = distances(points, line, means, BEST)
+        side, cost = np.int64(right < left), weight * min(left, right)
+        prefetch_quarter(data, later, at, 1)
         sides[at] = side
-        totals[side, 0] += weight
-        totals[side, 1] += cost
-        for f in range(0, width, _SPAN):
-            store(
-                sums,
-                side * width + f,
-                fma(widen(_load(points, line * width + f)), weight, _load(sums, side * width + f)),
-            )
+        cut[MASS + side] += weight
+        cut[INERTIA + side] += cost
+        share = np.float32(weight / cut[MASS + side])
+        prefetch_quarter(data, later, at, 2)
+        for f in range(0, width, SPAN):
+            step = load_span(steps, side * width + f)
+            offset = load_span(points, line * width + f) - load_span(means, (BEST + side) * width + f)
+            store(steps, side * width + f, fma(offset - step, share, step))
+        prefetch_quarter(data, later if streams else coming, at, 3)
         if cost > worst_cost:
-            worst, worst_cost = at, cost
+            worst, worst_cost = rows[at], cost
     for side in range(2):
-        mass, shift = totals[side, 0], _splat(0.0)
-        for f in range(0, width, _SPAN):
-            mean = _load(sums, side * width + f) * (1 / mass if mass else 0.0)
-            store(sums, side * width + f, mean)
-            step = mean - widen(_load(scratch.means, (2 + side) * width + f))
-            shift = fma(step, step, shift)
-        cut[MASS + side], cut[INERTIA + side] = (
-            mass,
-            max(totals[side, 1] - mass * total(shift), 1e-7 * totals[side, 1]),
-        )
-    apart = _splat(0.0)
-    for f in range(0, width, _SPAN):
-        step = _load(sums, f) - _load(sums, width + f)
-        apart = fma(step, step, apart)
-    cut[GAIN] = total(apart) * totals[0, 0] * (totals[1, 0] / (totals[0, 0] + totals[1, 0]))
+        shift = norm = splat_span(ZERO)
+        for f in range(0, width, SPAN):
+            step = load_span(steps, side * width + f)
+            mean = load_span(means, (BEST + side) * width + f) + step
+            store(means, (BEST + side) * width + f, mean)
+            shift, norm = fma(step, step, shift), fma(mean, mean, norm)
+        mass, costs = cut[MASS + side], cut[INERTIA + side]
+        inertia = costs - mass * total(shift)
+        is_sure = inertia > _CANCELLED * costs + mass * (_ROUNDED * total(norm) + TINY)
+        cut[INERTIA + side] = inertia if is_sure else -1.0
+    cut[GAIN] = (
+        distances(means, BEST + 1, means, BEST)[0] * cut[MASS] * (cut[MASS + 1] / (cut[MASS] + cut[MASS + 1]))
+    )
     return worst, worst_cost
 
 
+@inline
+def _draw_sample(
+    data: Dense, weights: np.ndarray, rows: np.ndarray, scale: float, scratch: Scratch
+) -> Scaling:
+    """One row from each of some even stretches, scaled around the heaviest."""
+    sample, heaviest = scratch.sample, 0
+    drawn = scratch.drawn[: len(rows)]
+    for at in range(len(drawn)):
+        first, last = at * len(rows) // len(drawn), (at + 1) * len(rows) // len(drawn)
+        drawn[at] = rows[first + int(uniform(sample.random) * (last - first)) if last > first + 1 else first]
+        sample.weights[at] = weights[drawn[at]]
+        heaviest = at if sample.weights[at] > sample.weights[heaviest] else heaviest
+    scaling = _scaling_at(data, drawn[heaviest], scale, scratch)
+    for at in range(len(drawn)):
+        if at + _AHEAD < len(drawn):
+            prefetch_features(data, drawn[at + _AHEAD], 0, data.d)
+        scale_row(data, drawn[at], scaling, sample.points, at)
+    return scaling
+
+
+@inline
+def _first_half_first(rows: np.ndarray, sides: np.ndarray) -> int:
+    """Returns its size. There is no branch to mispredict."""
+    size = 0
+    for at in range(len(rows)):
+        rows[size], rows[at] = rows[at], rows[size]
+        size += 1 - sides[at]
+    return size
+
+
 @routine
-def _cut(
-    data: Dense,
-    weights: np.ndarray,
-    rows: np.ndarray,
-    scale: float,
-    effort: Effort,
-    scratch: Scratch,
-    sides: np.ndarray,
-    cut: np.ndarray,
-) -> None:
-    points, means, count = scratch.points, scratch.means, min(len(rows), effort.sample)
-    for f in range(data.d):
-        scratch.origin[f] = scratch.origin32[f] = read_one(data, rows[0], f)
-    if data.dtype != 2 or data.factors or not 1e-30 < scale < 1e30:
-        for f in range(data.d):
-            scratch.origin[f] = read_one(data, rows[0], f) * row_factor(data, rows[0])
-        scaling = Scaling(scratch.origin, scale, scratch.origin32[:0])
-    else:
-        scaling = Scaling(scratch.origin, scale, scratch.origin32[:])
-    for at in range(count):  # one row from each of `count` even stretches
-        first, last = at * len(rows) // count, (at + 1) * len(rows) // count
-        scratch.costs[at] = rows[first + int(_uniform(scratch.random) * (last - first))]
-    for at in range(count):
-        if at + _AHEAD < count:
-            prefetch_whole_row(data, int(scratch.costs[at + _AHEAD]))
-        scratch.weights[at] = weights[int(scratch.costs[at])]
-        scale_row(data, int(scratch.costs[at]), scaling, points, at)
-    best = -1.0
-    for _ in range(effort.tries):
-        gain = _two_means(scratch, count, effort)
-        if not gain <= best:
-            best = gain
-            _copy(means, 2, means, 0)
-            _copy(means, 3, means, 1)
-    worst, cost = _divide(data, weights, rows, scaling, scratch, sides, cut)
-    if cost > 2 * cut[GAIN]:  # 2-means has missed a far row
-        for f in range(data.d):
-            means[2, f] = (scratch.sums[0, f] * cut[MASS] + scratch.sums[1, f] * cut[MASS + 1]) / (
-                cut[MASS] + cut[MASS + 1]
-            )
-        scale_row(data, rows[worst], scaling, means, 3)
-        _divide(data, weights, rows, scaling, scratch, sides, cut)
+def _cost_at_first(data: Dense, weights: np.ndarray, rows: np.ndarray, scratch: Scratch) -> float:
+    """At least the inertia of these rows, and 0 only if they are all the same."""
+    cost = 0.0
+    if len(rows) > 1:
+        _scaling_at(data, rows[0], 1.0, scratch)
+        for row in rows[1:]:
+            cost += weights[row] * squared_distance(data, row, scratch.origin, 0)
+    return cost
 
 
 @kernel
@@ -248,21 +175,35 @@ def cut_clusters(
     sides: Array1D[np.uint8],
     cuts: Array2D[np.float64],
 ) -> None:
-    """Cut the clusters whose (start, stop, seed) are in `spans`, and put each one's first half first."""
+    """Cut the clusters whose (start, stop, seed) are in `spans`, and put each one's first half first.
+
+    `spreads` are about their mean squared radii.
+    """
+    sample, means = scratch.sample, scratch.sample.means
     for cluster in range(len(spans)):
         start, stop, cut = spans[cluster, 0], spans[cluster, 1], cuts[cluster]
-        scratch.random[0] = 1 + spans[cluster, 2] % (_MODULUS - 1)
+        rows, own_sides = members[start:stop], sides[start:stop]
+        coming = (
+            members[spans[cluster + 1, 0] : spans[cluster + 1, 1]]
+            if cluster + 1 < len(spans)
+            else members[:0]
+        )
+        sample.random[0] = 1 + spans[cluster, 2] % (MODULUS - 1)
         scale = 2.0 ** -math.floor(0.5 * math.log(max(spreads[cluster], 1e-300)) / math.log(2.0))
-        _cut(data, weights, members[start:stop], scale, effort, scratch, sides[start:stop], cut)
-        while True:
-            while start < stop and not sides[start]:
-                start += 1
-            while start < stop and sides[stop - 1]:
-                stop -= 1
-            if start >= stop:
-                break
-            members[start], members[stop - 1] = members[stop - 1], members[start]
-            start, stop = start + 1, stop - 1
-        cut[MIDDLE] = start
-        for column in (GAIN, INERTIA, INERTIA + 1):
-            cut[column] = cut[column] / scale / scale
+        scaling = _draw_sample(data, weights, rows, scale, scratch)
+        two_means(sample, min(len(rows), len(sample.points)), effort, data, coming)
+        worst, cost = _divide(data, weights, rows, coming, scaling, scratch, own_sides, cut)
+        if cost > 2 * cut[GAIN]:  # 2-means has missed a far row: set it against the mean of all
+            for f in range(data.d):
+                means[BEST, f] += (means[BEST + 1, f] - means[BEST, f]) * (
+                    cut[MASS + 1] / (cut[MASS] + cut[MASS + 1])
+                )
+            scale_row(data, worst, scaling, means, BEST + 1)
+            _divide(data, weights, rows, coming[:0], scaling, scratch, own_sides, cut)
+        size = _first_half_first(rows, own_sides)
+        cut[MIDDLE], cut[GAIN] = start + size, cut[GAIN] / scale / scale
+        for side, half in enumerate((rows[:size], rows[size:])):
+            inertia = cut[INERTIA + side]
+            cut[INERTIA + side] = (
+                inertia / scale / scale if inertia > 0 else _cost_at_first(data, weights, half, scratch)
+            )

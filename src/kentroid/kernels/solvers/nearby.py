@@ -15,6 +15,7 @@ from kentroid.kernels.jit import Array1D, Array2D, Array3D, inline, kernel
 from kentroid.kernels.simd.tile import TALL, aligned_zeros, tall_product_tile
 from kentroid.kernels.simd.vector import (
     WIDTH,
+    Vec,
     bits,
     first_bit,
     fma,
@@ -27,6 +28,7 @@ from kentroid.kernels.simd.vector import (
 )
 
 _ARANGE = np.arange(TALL, dtype=np.uint32)
+_STRETCH = 32  # features between prefetches
 
 
 class Clusters(NamedTuple):
@@ -65,10 +67,9 @@ def sort_by_label(labels: Array1D[np.int32], firsts: Array1D[np.int64], members:
 
 
 @inline
-def prefetch_whole_row(data: Dense, row: int) -> None:
-    size = data.d << data.dtype
-    for offset in range(0, size, 64):
-        prefetch(data.address + row * size + offset)
+def prefetch_features(data: Dense, row: int, first: int, last: int) -> None:
+    for offset in range(first << data.dtype, last << data.dtype, 64):
+        prefetch(data.address + (row * data.d << data.dtype) + offset)
 
 
 @inline
@@ -87,6 +88,19 @@ def _load_neighbours(
         scratch.masses[at] = min(max(clusters.masses[neighbours[at]] / clusters.masses[own], 1e-30), 1e30)
         if neighbours[at] == own or clusters.masses[neighbours[at]] == 0:
             scratch.norms[at] = INFINITY
+
+
+@inline
+def _products(data: Dense, coming: np.ndarray, scratch: Scratch, panel: int) -> tuple[Vec, ...]:
+    """Of the scaled rows with a panel. The `coming` rows are fetched bit by bit, so that nothing waits."""
+    a = b = c = d = e = f = splat(ZERO)
+    for first in range(0, data.d, _STRETCH):
+        last = min(first + _STRETCH, data.d)
+        for r in range(min(TALL, len(coming))):
+            prefetch_features(data, coming[r], first, last)
+        p = tall_product_tile(scratch.rows, _ARANGE, 0, scratch.panels, panel, first, last)
+        a, b, c, d, e, f = a + p[0], b + p[1], c + p[2], d + p[3], e + p[4], f + p[5]
+    return a, b, c, d, e, f
 
 
 @kernel
@@ -118,13 +132,11 @@ def move_rows(
         for first in range(start, end, TALL):
             count = min(TALL, end - first)
             for r in range(count):
-                if first + r + TALL < stop:
-                    prefetch_whole_row(data, members[first + r + TALL])
                 scratch.row_norms[r] = norm = scale_row(data, members[first + r], scaling, scratch.rows, r)
                 rest = 1 - clusters.weights[members[first + r]] * per_mass
                 least[r] = norm / rest if rest > 1e-6 else 0.0  # the last row of a cluster stays
             for panel in range(len(scratch.panels)):
-                products = tall_product_tile(scratch.rows, _ARANGE, 0, scratch.panels, panel, 0, data.d)
+                products = _products(data, members[first + count : stop], scratch, panel)
                 norms, masses = load(scratch.norms, panel * WIDTH), load(scratch.masses, panel * WIDTH)
                 for r in range(TALL):
                     if r < count and least[r] > 0:
