@@ -91,7 +91,7 @@ def _divide(
         prefetch_quarter(data, later, at, 0)
         line, weight = at & ring, weights[rows[at]]
         left, right = distances(points, line, means, BEST)
-        side, cost = np.int64(right < left), weight * min(left, right)
+        side, cost = int(right < left), weight * min(left, right)
         prefetch_quarter(data, later, at, 1)
         sides[at] = side
         cut[MASS + side] += weight

@@ -53,8 +53,8 @@ class Scratch(NamedTuple):
 
 def make_scratch(neighbours: int, d: int) -> Scratch:
     panels, rows = aligned_zeros((neighbours // WIDTH, d, WIDTH)), aligned_zeros((TALL, d))
-    lines = *np.empty((2, neighbours), float32), rows, *np.empty((2, TALL), float32)
-    return Scratch(panels, *lines, np.empty(0, float32))
+    (norms, masses), (row_norms, least) = np.empty((2, neighbours), float32), np.empty((2, TALL), float32)
+    return Scratch(panels, norms, masses, rows, row_norms, least, np.empty(0, float32))
 
 
 @kernel
