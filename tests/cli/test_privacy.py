@@ -55,6 +55,8 @@ def test_the_person_at_the_terminal_is_told_the_cell(people):
     [
         ("CustomerName", ["ann", "bo"], True),
         ("a", ["Müller, Jörg", "Ludwig van Beek"], True),
+        ("a", ["Lee,Ann", "Bo Ray (IT)", "cy.young", "Unassigned", "Other"], True),
+        ("a", ["example.com", "example.org"], False),
         ("a", ["P00123", "P00124"], True),
         ("Date of birth", ["3 May 71"], True),
         *((name, ["ann", "bo"], True) for name in ("Assigned to", "created_by", "LNAME", "host_name", "ФИО")),
@@ -75,6 +77,18 @@ def test_personal_numbers_are_not_clustered_on(kentroid, name):
     rows = (f"{i % 7},{612_345_678 + 1_234_567 * i}\n" for i in range(40))
     Path("people.csv").write_text(f"visits,{name}\n{''.join(rows)}", encoding="utf-8-sig")
     assert (name in kentroid.fit("people.csv -k 2")["left_out"]) == (name != "revenue per user")
+
+
+@pytest.mark.parametrize("sender", ["{} Lee", "{}@example.org"])
+def test_a_name_in_another_column_is_no_keyword(kentroid, sender):
+    topics = [("Olivia", "refund", 0), ("Mateo", "screen", 9)] * 20
+    rows = (
+        f'{sender.format(who)},{who.lower()} wants a {what} {i},"[{x}, {i / 99}]"\n'
+        for i, (who, what, x) in enumerate(topics)
+    )
+    Path("people.csv").write_text(f"from,text,vector\n{''.join(rows)}")
+    record = kentroid("fit people.csv -k 2 --json --no-report").out
+    assert ("refund" in record, "olivia" in record.lower()) == (True, False)
 
 
 def test_a_message_keeps_its_columns_and_short_numbers():

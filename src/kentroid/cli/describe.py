@@ -93,7 +93,7 @@ def describe(
         profiles=profiles,
         traits=find_traits(of_sample, profiles, sample.labels, sample.weights),
         text_column=text,
-        keywords=cluster_keywords(data, text, labels, k) if text else (),
+        keywords=cluster_keywords(data, text, texts, labels, k) if text else (),
         outcomes=[each for outcome in outcomes for each in estimate(outcome, labels, k, data.weights)],
         rules=() if has_vectors else rules.find_rules(tested, labels[counted], sampled, rows_each),
         splits=tuple(islice(_splits(data, [name for name in texts if name != text], labels, k), _MAX_SPLITS)),

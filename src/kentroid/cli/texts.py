@@ -13,6 +13,7 @@ from kentroid.tables.personal import is_personal
 
 _HEAD_ROWS = 200  # that show which column holds the texts
 _LEAST_WORDS = 3  # in an average cell; names have fewer
+_MOST_NAME_WORDS = 5
 _TEXTS_PER_CLUSTER, _LEAST_TEXTS = 200, 4000  # a word in 5% of a cluster's texts is then seen ten times
 _MAX_LETTERS = 1000  # read of each text
 
@@ -31,7 +32,10 @@ def text_column(data: PreparedTable, names: Sequence[str]) -> str | None:
     return max(vocabulary, key=vocabulary.__getitem__, default=None)
 
 
-def cluster_keywords(data: PreparedTable, name: str, labels: np.ndarray, k: int) -> list[list[str]]:
+def cluster_keywords(
+    data: PreparedTable, name: str, columns: Sequence[str], labels: np.ndarray, k: int
+) -> list[list[str]]:
+    """Of the column `name`, which is one of the text `columns`."""
     shown = min(k, MAX_CLUSTERS_SHOWN)
     labels, rng = np.where(labels < 0, shown, labels.clip(max=shown)), np.random.default_rng(0)
     # Every cluster gets an equal part of the sample.
@@ -40,6 +44,7 @@ def cluster_keywords(data: PreparedTable, name: str, labels: np.ndarray, k: int)
     picked = stratified_sample(labels, size, rng, 1 / sizes[labels])[0]
     labels = labels[picked]
     people = [each for each in data.table.names if each != name and is_personal(each, ())]
+    people += [each for each in columns if each != name and _names_people(data, each)]
     rows = data.table.cells(np.flatnonzero(data.features.usable)[picked].tolist(), [name, *people])
     words = {text: words_of(text[:_MAX_LETTERS]) for text, *_ in rows}
     texts = [{word.lower() for word in words[text]} for text, *_ in rows]
@@ -48,3 +53,9 @@ def cluster_keywords(data: PreparedTable, name: str, labels: np.ndarray, k: int)
         texts = [each & allowed for each in texts]
     weights = sizes[labels] / np.bincount(labels)[labels]
     return find_keywords(texts, labels.tolist(), weights.tolist(), shown)
+
+
+def _names_people(data: PreparedTable, name: str) -> bool:
+    """Whether its cells are names or addresses, rather than sentences that may mention one."""
+    head = [cell for (cell,) in data.table.cells(range(min(data.table.n_rows, _HEAD_ROWS)), [name])]
+    return all(len(cell.split()) <= _MOST_NAME_WORDS for cell in head) and is_personal(name, head)

@@ -32,18 +32,21 @@ _KIND_COLUMN = re.compile(
 )
 _FULL_NAME_SHARE = 0.8  # of the values; among places, only some have names of several words
 _CAPITALISED = r"[A-ZÀ-ÞĀ-žА-Я][^\s,]*"
-_FULL_NAME = re.compile(rf"{_CAPITALISED}(,? (\w{{2,3}} )?{_CAPITALISED}){{1,3}}")
+_FULL_NAME = re.compile(  # also "Surname,Name (team)" and the login name.surname
+    rf"{_CAPITALISED}((,|,? (\w{{2,3}} )?){_CAPITALISED}){{1,3}}( \(.*)?|[a-z]+\.[a-z]{{4,}}"
+)
+_NOBODY = re.compile(r"(?i)\W*(unassigned|not assigned|unknown|others?|none|nobody|anonymous|system|tbd)?\W*")
 
 
 def is_personal(column: str, values: Sequence[str]) -> bool:
     """Whether a text column identifies people, by its name or by the look of these values."""
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()))
-    starts = [value[:100] for value in values]
+    starts = [value[:100] for value in values if not _NOBODY.fullmatch(value[:100])]
     n_full_names = sum(bool(_FULL_NAME.fullmatch(value)) for value in starts)
     return (
         bool(_PERSONAL_COLUMN.search(words))
         or any(_PERSONAL_VALUE.search(value) and not _is_band(value) for value in starts)
-        or (n_full_names > _FULL_NAME_SHARE * len(values) and not _KIND_COLUMN.search(words))
+        or (n_full_names > _FULL_NAME_SHARE * len(starts) and not _KIND_COLUMN.search(words))
     )
 
 
