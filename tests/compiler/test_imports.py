@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -29,3 +30,10 @@ def test_the_package_alone_imports_nothing():
 def test_small_calls_of_the_functions_import_nothing_heavy(call):
     rows = "import numpy; X = numpy.random.default_rng(0).random((200, 4))"
     assert not imported_by(f"{rows}; kentroid.{call}") & HEAVY
+
+
+def test_a_small_fit_of_the_command_imports_only_what_it_uses(tmp_path):
+    wine = Path(__file__).parents[2] / "examples" / "wine.csv"
+    arguments = ["fit", str(wine), "-k", "3", "--no-report", "-o", str(tmp_path)]
+    imported = imported_by(f"from kentroid.cli import main; assert main({arguments}) == 0")
+    assert imported & HEAVY <= {"duckdb", "rich"}

@@ -101,7 +101,7 @@ def describe(
             data, model, results, sorted(columns[j] for j in leading[:_MAX_EXAMPLE_COLUMNS])
         ),
     )
-    findings = replace(findings, hint=shape_hint(findings, n_jobs))
+    findings = replace(findings, hint=shape_hint(findings))
     if not arguments.report:
         return findings
     others = alternatives(findings, [of_sample[j] for j in leading], options, n_jobs)

@@ -12,7 +12,7 @@ _LEAST_SHARE = 0.02  # of a group that is worth a hint
 _SAME_CLUSTERS = 0.95  # of the rows
 
 
-def shape_hint(findings: Findings, n_jobs: int | None) -> str | None:
+def shape_hint(findings: Findings) -> str | None:
     model, (points, labels, weights, _) = findings.model, findings.sample
     silhouette = 1 if findings.silhouette is None else findings.silhouette
     is_weak = findings.choice.weak if findings.choice else silhouette <= _WEAK_SILHOUETTE
@@ -26,7 +26,7 @@ def shape_hint(findings: Findings, n_jobs: int | None) -> str | None:
     from kentroid.solvers.linked.solver import Linked, agreement
 
     metric = "cosine" if model.objective.unit_rows else "euclidean"
-    rows = as_data(points[some], weights[some], metric=metric, n_jobs=n_jobs)
+    rows = as_data(points[some], weights[some], metric=metric, n_jobs=1)  # threads take longer to set up
     graph = Linked().graph(distinct_sample(rows, 1, rng), 1, rng)
     groups = graph.merged(graph.apart)
     count = int((np.bincount(groups, graph.sizes) >= _LEAST_SHARE * graph.sizes.sum()).sum())
