@@ -7,6 +7,7 @@ from report.made_findings import made_findings
 from kentroid.report.page import render_report
 
 MARKUP = '</title></text><img src="x.png">$\\a{$'
+A4_PIXELS = 688  # between the margins
 QUIET_CHROMIUM = [
     "--disable-gpu",
     "--disable-quic",
@@ -66,3 +67,7 @@ def test_a_browser_shows_the_users_text_as_text_with_no_errors_or_requests(
     for width in (1280, 360):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == width
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": A4_PIXELS, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == A4_PIXELS
+    assert max(row.bounding_box()["height"] for row in page.locator("#profiles tr").all()[:5]) < 100

@@ -42,7 +42,7 @@ def alternatives(
         except ValueError:  # too few rows for this k, or limits on size that it cannot meet
             continue
         if len(np.unique(labels[labels >= 0])) == k:
-            stability = known[k] if k in known else float(cluster_stability(rows, labels, k, at_k).min())
+            stability = known.get(k) or float(cluster_stability(rows, labels, k, at_k, STABLE).min())
             profiles = profile_clusters(variables, labels, k, sample.weights)
             yield Alternative(k, labels, stability, find_traits(variables, profiles, labels, sample.weights))
 

@@ -7,7 +7,6 @@ from itertools import islice
 
 import numpy as np
 
-from kentroid.cli.alternatives import alternatives
 from kentroid.cli.centers import ground_radii
 from kentroid.cli.examples import example_rows
 from kentroid.cli.inputs import PreparedTable
@@ -16,7 +15,6 @@ from kentroid.cli.results import Results, Totals
 from kentroid.cli.sample import counted_rows, described_rows, draw_sample, sample_stability
 from kentroid.cli.shape_hint import shape_hint
 from kentroid.cli.steps import steps_taken
-from kentroid.cli.texts import cluster_keywords, text_column
 from kentroid.cli.variables import clustered_variables, telling_columns
 from kentroid.fitting.options import Options
 from kentroid.model.record import Model
@@ -55,13 +53,10 @@ def describe(
     picked, sample = draw_sample(data, labels, np.flatnonzero(is_described), model, n_jobs)
     columns = telling_columns(data)
     counted, sampled = counted_rows(len(labels), len(columns), picked)
-    variables, counted_labels = (
-        clustered_variables(data, columns, counted),
-        np.where(is_described, labels, -1)[counted],
-    )
-    profiles = profile_clusters(
-        variables, counted_labels, k, None if data.weights is None else data.weights[counted]
-    )
+    variables = clustered_variables(data, columns, counted)
+    counted_labels = np.where(is_described, labels, -1)[counted]
+    weights = None if data.weights is None else data.weights[counted]
+    profiles = profile_clusters(variables, counted_labels, k, weights)
     is_part = data.table.n_rows < data.n_rows
     rows_each = sample.weights if data.weights is None else sample.weights / data.weights[picked]
     of_sample = [variable.among(sampled) for variable in variables]
@@ -69,8 +64,8 @@ def describe(
     tested = [variables[j] for j in leading[: rules.MAX_VARIABLES]]
     has_vectors = len(columns) < len(data.features.columns)
     texts = list(_text_columns(data))
-    text = text_column(data, texts) if has_vectors else None
     known = choice.stability if choice else None
+    text, keywords = _keywords(data, texts, labels, k) if has_vectors else (None, [])
     findings = Findings(
         source=data.table.source,
         n_rows=data.n_rows,
@@ -93,9 +88,9 @@ def describe(
         profiles=profiles,
         traits=find_traits(of_sample, profiles, sample.labels, sample.weights),
         text_column=text,
-        keywords=cluster_keywords(data, text, texts, labels, k) if text else (),
+        keywords=keywords,
         outcomes=[each for outcome in outcomes for each in estimate(outcome, labels, k, data.weights)],
-        rules=() if has_vectors else rules.find_rules(tested, labels[counted], sampled, rows_each),
+        rules=() if has_vectors else rules.find_rules(tested, counted_labels, sampled, rows_each),
         splits=tuple(islice(_splits(data, [name for name in texts if name != text], labels, k), _MAX_SPLITS)),
         examples=example_rows(
             data, model, results, sorted(columns[j] for j in leading[:_MAX_EXAMPLE_COLUMNS])
@@ -104,8 +99,19 @@ def describe(
     findings = replace(findings, hint=shape_hint(findings))
     if not arguments.report:
         return findings
+    from kentroid.cli.alternatives import alternatives  # imports are much of a small fit's time
+
     others = alternatives(findings, [of_sample[j] for j in leading], options, n_jobs)
     return replace(findings, alternatives=tuple(others))
+
+
+def _keywords(
+    data: PreparedTable, texts: Sequence[str], labels: np.ndarray, k: int
+) -> tuple[str | None, list[list[str]]]:
+    from kentroid.cli.texts import cluster_keywords, text_column
+
+    name = text_column(data, texts)
+    return name, cluster_keywords(data, name, texts, labels, k) if name else []
 
 
 def _splits(data: PreparedTable, texts: Sequence[str], labels: np.ndarray, k: int) -> Iterator[Split]:

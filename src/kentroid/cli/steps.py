@@ -98,6 +98,7 @@ def _flags_among_measurements(data: PreparedTable) -> list[str]:
         name
         for name, values in zip(names, data.features.values.T, strict=True)
         if name not in levels
+        and name in data.table.positions  # which the numbers of a vector are not
         and all(((part == 0) | (part == 1) | np.isnan(part)).all() for part in (values[:100], values))
     ]
     return flags if len(flags) < len(names) else []

@@ -27,7 +27,7 @@ _OUTCOMES = 3
 
 def print_summary(findings: Findings, files: Sequence[Path]) -> None:
     k = findings.model.k
-    size = f"{counted(findings.n_rows, 'row')}, {counted(len(findings.columns), 'column')}"
+    size = f"{counted(findings.n_rows, 'row')}, {findings.extent}"
     blocks: list[Table | str] = [findings.verdict] if findings.choice else []
     if findings.hint:
         blocks.append(findings.hint)

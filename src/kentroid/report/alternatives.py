@@ -52,8 +52,7 @@ class Block(NamedTuple):
 
 def new_parts(alternative: Alternative, labels: np.ndarray, weights: np.ndarray) -> list[Part]:
     kept = (labels >= 0) & (alternative.labels >= 0)
-    shared = np.zeros((alternative.k, labels.max() + 1))
-    np.add.at(shared, (alternative.labels[kept], labels[kept]), weights[kept] / weights[kept].sum())
+    shared = _shared(alternative.labels[kept], labels[kept], weights[kept])
     parts = []
     for cluster, row in enumerate(shared):
         if (share := row.sum()) and (row / (share + shared.sum(axis=0) - row)).max() < _SAME:
@@ -72,9 +71,7 @@ def flow_diagram(
     kept = (every >= 0).all(axis=0)
     labels, *columns = every[:, kept]
     weights = weights[kept] / weights[kept].sum()
-    # Clusters that share a block at a smaller k lie side by side, so that few bands cross.
-    homes = [_commonest(column, labels, weights) for column in columns]
-    height = np.lexsort(homes[::-1]).argsort()[labels]
+    height = np.argsort(_side_by_side(labels, columns, weights))[labels]
     blocks, tops, room = [], [], 1 - gaps
     for at, column in enumerate(columns):
         shares = np.bincount(column, weights)
@@ -93,10 +90,22 @@ def flow_diagram(
     return blocks, bands
 
 
-def _commonest(values: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    counts = np.zeros((labels.max() + 1, values.max() + 1))
-    np.add.at(counts, (labels, values), weights)
-    return counts.argmax(axis=1)
+def _shared(labels: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The share of the rows that has each pair of labels."""
+    shared = np.zeros((labels.max() + 1, others.max() + 1))
+    np.add.at(shared, (labels, others), weights / weights.sum())
+    return shared
+
+
+def _side_by_side(labels: np.ndarray, columns: Sequence[np.ndarray], weights: np.ndarray) -> list[int]:
+    """The fit's clusters in a chain in which neighbours share blocks, so that few bands cross."""
+    blocks = np.hstack([_shared(labels, column, weights) for column in columns])
+    together = np.sqrt(blocks) @ np.sqrt(blocks).T
+    chain, rest = [0], list(range(1, len(blocks)))
+    while rest:
+        end, at = np.unravel_index(together[[chain[-1], chain[0]]][:, rest].argmax(), (2, len(rest)))
+        chain.insert(0 if end else len(chain), rest.pop(at))
+    return chain
 
 
 def _bands(

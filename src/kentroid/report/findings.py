@@ -97,6 +97,13 @@ class Findings:
         return f"{found} in {shorten(self.source, 80)}"
 
     @property
+    def extent(self) -> str:
+        """What each row was clustered on."""
+        if self.profiles:
+            return counted(len(self.columns), "column")
+        return f"vectors of {counted(self.model.centers.shape[1], 'number')}"
+
+    @property
     def verdict(self) -> str:
         """Why this k, and what to ask for if it is in doubt."""
         if self.choice is None:

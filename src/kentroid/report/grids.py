@@ -48,7 +48,7 @@ def _profile_lines(profile: Profile, shown: int) -> Iterator[Line]:
     levels = [0]
     if profile.levels:
         present = np.flatnonzero(profile.overall)
-        ranges = np.ptp(np.nan_to_num(profile.means[:, present], nan=profile.overall[present]), axis=0)
+        ranges = np.fmax.reduce(profile.means[:, present]) - np.fmin.reduce(profile.means[:, present])
         levels = sorted(
             present[np.argsort(-ranges, kind="stable")[: 1 if len(present) == 2 else _MAX_LEVELS]]
         )

@@ -92,9 +92,10 @@ def estimate(variable: Variable, labels: np.ndarray, k: int, weights: np.ndarray
             if variable.kind in ("flag", "category"):
                 lows, highs = _wilson(means, effective)
             else:
-                within = np.bincount(labels, weights * (terms - means[labels]) ** 2, k)
-                variances = np.r_[within, weights @ (terms - means[-1]) ** 2] / total
-                lows, highs = _student(means, variances, effective)
+                unit = np.abs(terms).max(initial=0) or 1  # so that no square overflows
+                within = np.bincount(labels, weights * ((terms - means[labels]) / unit) ** 2, k)
+                variances = np.r_[within, weights @ ((terms - means[-1]) / unit) ** 2] / total
+                lows, highs = _student(means, unit * np.sqrt(variances), effective)
                 lows = lows.clip(0) if values.min(initial=0) >= 0 else lows
             outcomes.append(Outcome(variable.name, level, variable.kind, rows, means, lows, highs))
     return outcomes
@@ -107,9 +108,9 @@ def _wilson(shares: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(shares == 0, 0, middle - half), np.where(shares >= 1, 1, middle + half)
 
 
-def _student(means: np.ndarray, variances: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _student(means: np.ndarray, deviations: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     from scipy.special import stdtrit  # slow to import
 
     freedom = np.where(n > 1.5, n - 1, np.nan)
-    half = stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variances / freedom)
+    half = stdtrit(freedom, (1 + CONFIDENCE) / 2) * deviations / np.sqrt(freedom)
     return means - half, means + half

@@ -146,7 +146,12 @@ def _draw_centers(ax: Axes, centers: np.ndarray, marks: Marks) -> None:
         ring_weight = {"linewidth": 2, "alpha": 0.85} if few else {"linewidth": 1, "alpha": 0.75}
         number = ax.text(x, y, str(marks.numbers[cluster]), bbox=ring | ring_weight)
         number.set(ha="center", va="center_baseline")
-        number.set(color=INK, fontweight="bold", fontsize=11 if few else 7.5, in_layout=False)
+        number.set(
+            color=INK,
+            fontweight="bold",
+            fontsize=11 if few else 9.5 if len(centers) <= 3 * _FEW_CENTERS else 7.5,
+            in_layout=False,
+        )
 
 
 def plot_sizes(labels: ArrayLike, ax: Axes | None = None) -> Axes:
@@ -182,7 +187,8 @@ def draw_silhouettes(
             ax.fill_between(cluster + 0.86 * (steps - 0.5), heights, color=marks.colour(cluster), lw=0)
     mean = float(values[labels >= 0].mean()) if mean is None else mean
     ax.axhline(mean, color=INK, linestyle="--", linewidth=1, label=f"mean: {mean:.2f}")
-    ax.set(ylabel="silhouette", ylim=(min(-0.1, values[labels >= 0].min() - 0.02), 1))
+    lowest, highest = values[labels >= 0].min(), values[labels >= 0].max()
+    ax.set(ylabel="silhouette", ylim=(min(-0.1, lowest - 0.02), float(np.clip(2 * highest, 0.2, 1))))
     ax.grid(axis="y", color=RULE)
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0)
     return _number_clusters(ax, marks.numbers[:MAX_CLUSTERS_SHOWN])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kentroid.metrics.strata import members_by_cluster
-from kentroid.report.numbers import percent
+from kentroid.report.numbers import counted, percent
 from kentroid.report.style import shorten
 from kentroid.report.variables import Variable, mean_text
 
@@ -138,7 +138,7 @@ def split_categories(
     """
     names = values[:named]
     shown = len(names) if len(names) <= _MAX_CATEGORIES + 1 else _MAX_CATEGORIES
-    headings = (*values[:shown], f"({len(values) - shown:,} others)", "(empty)")
+    headings = (*values[:shown], f"({counted(len(values) - shown, 'other')})", "(empty)")
     columns = np.where(codes < 0, shown + 1, np.minimum(codes, shown))
     cells = (labels.astype(np.int64) + 1) * len(headings) + columns
     counts = np.bincount(cells, weights, (k + 1) * len(headings)).reshape(k + 1, -1)[1:]

@@ -8,14 +8,16 @@ import numpy as np
 
 from kentroid.report.numbers import exact
 from kentroid.report.style import shorten
-from kentroid.report.variables import Variable
+from kentroid.report.variables import ANSWERS, Variable
 
 MAX_VARIABLES = 24
 """Of a wide table, so many of the most separating variables serve."""
 _MAX_CLUSTERS = 20  # more need more rules than anyone reads
 _MAX_LEVELS = 12  # the commonest of a category, for each of which a test is tried
-_DEPTH, _DEEPER_FROM = 4, 9  # tests in a rule; one more from this many clusters
+_MAX_CONDITIONS = 4  # the variables in a rule; several tests of one variable make one condition
+_MAX_DEPTH = 8  # tests on the way to a rule: 20 clusters need 5 at best
 _RULE_COST = 0.01  # a further rule must put this share of the rows right
+_AMPLE_ROWS = 2500  # with fewer, chance alone moves a share by more than that, so a rule costs more
 _LEAST_CLUSTER_SHARE = 0.04  # that a small cluster counts for, so that it can pay for a rule
 
 
@@ -51,18 +53,19 @@ def find_rules(
     if not 0 < labels.max() < _MAX_CLUSTERS:
         return []
     picked, weights = picked[labels[picked] >= 0], weights[labels[picked] >= 0]
-    shares = np.bincount(labels[picked], weights) / weights.sum()
+    weights = weights / weights.sum() * min(1, math.sqrt(len(picked) / _AMPLE_ROWS))
+    shares = np.bincount(labels[picked], weights)
     worth = np.zeros((len(picked), len(shares)), np.float32)
-    worth[np.arange(len(picked)), labels[picked]] = weights / weights.sum()
+    worth[np.arange(len(picked)), labels[picked]] = weights
     worth *= np.maximum(1, _LEAST_CLUSTER_SHARE / np.where(shares > 0, shares, 1))
     tests = [
         _Test(j, level)
         for j, variable in enumerate(variables)
-        for level in list(range(len(variable.levels)))[:_MAX_LEVELS] or [None]
+        for level in (range(len(variable.levels))[:_MAX_LEVELS] if variable.levels else [None])
     ]
     columns = [(test, variables[test.variable].filled[picked]) for test in tests]
     features = np.array([each if test.level is None else test.passes(each) for test, each in columns], float)
-    tree = _grown(tests, features, worth, features.argsort(axis=1), _DEPTH + (len(shares) >= _DEEPER_FROM))
+    tree = _grown(tests, features, worth, features.argsort(axis=1), ())
     if tree.test is None:
         return []
     rules = _leaves(tree, variables, labels, np.flatnonzero(labels >= 0), ())
@@ -70,34 +73,50 @@ def find_rules(
 
 
 def _grown(
-    tests: Sequence[_Test], features: np.ndarray, worth: np.ndarray, order: np.ndarray, depth: int
+    tests: Sequence[_Test],
+    features: np.ndarray,
+    worth: np.ndarray,
+    order: np.ndarray,
+    tested: tuple[int, ...],
 ) -> _Node:
-    """The cheapest tree for the rows of `order`, which holds them sorted by each feature."""
+    """The cheapest tree for the rows of `order`, which holds them sorted by each feature.
+
+    `tested` are the variables of the tests that led here.
+    """
     totals = worth[order[0]].sum(axis=0)
     leaf = _Node(int(totals.argmax()), float(totals.sum() - totals.max()) + _RULE_COST)
-    if not depth or leaf.cost <= 2 * _RULE_COST:
+    if len(tested) == _MAX_DEPTH or leaf.cost <= 2 * _RULE_COST:
         return leaf
     ordered = np.take_along_axis(features, order, axis=1)
     present = np.ascontiguousarray(worth[:, totals > 0].T)
-    best, feature, cut = 0.0, 0, 0
+    best, feature, cut = np.inf, 0, 0
     for j, rows in enumerate(order):
-        if len(cuts := np.flatnonzero(ordered[j, 1:] > ordered[j, :-1])):
+        is_allowed = len({*tested, tests[j].variable}) <= _MAX_CONDITIONS
+        if is_allowed and len(cuts := np.flatnonzero(ordered[j, 1:] > ordered[j, :-1])):
             running = present.take(rows, axis=1).cumsum(axis=1)
             sides = running[:, cuts], running[:, -1:] - running[:, cuts]
-            purity = sum(np.square(side).sum(axis=0) / (side.sum(axis=0) + 1e-9) for side in sides)  # Gini
-            if np.max(purity) > best:
-                best, feature, cut = np.max(purity), j, cuts[np.argmax(purity)]
-    if not best:
+            entropy = _entropy(sides[0]) + _entropy(sides[1])
+            if entropy.min() < best:
+                best, feature, cut = entropy.min(), j, cuts[entropy.argmin()]
+    if best == np.inf:
         return leaf
     threshold = _roundest(*ordered[feature, cut : cut + 2].tolist())
     passes = (features[feature] >= threshold)[order]
     branches = tuple(
-        _grown(tests, features, worth, order[side].reshape(len(order), -1), depth - 1)
+        _grown(
+            tests, features, worth, order[side].reshape(len(order), -1), (*tested, tests[feature].variable)
+        )
         for side in (~passes, passes)
     )
     cost = sum(branch.cost for branch in branches)
     test = tests[feature]._replace(threshold=threshold)
     return _Node(leaf.cluster, cost, test, branches) if cost < leaf.cost else leaf
+
+
+def _entropy(counts: np.ndarray) -> np.ndarray:
+    """Of each column, times its sum. Gini's index would split off one cluster at a time, in long rules."""
+    counts = counts + np.float32(1e-12)
+    return -(counts * np.log(counts / counts.sum(axis=0))).sum(axis=0)
 
 
 def _roundest(below: float, above: float) -> float:
@@ -134,8 +153,14 @@ def _condition(variable: Variable, steps: Sequence[tuple[_Test, bool]]) -> str:
     name = shorten(variable.name)
     passed, failed = ([test for test, outcome in steps if outcome == side] for side in (True, False))
     if variable.levels:
-        levels = " or ".join(shorten(variable.levels[test.level or 0], 30) for test in passed or failed)
-        return f"{name} is {levels}" if passed else f"{name} is not {levels}"
+        named = [test.level or 0 for test in passed or failed]
+        allowed = (
+            named if passed else np.setdiff1d(np.flatnonzero(np.bincount(variable.values)), named).tolist()
+        )
+        if len(allowed) == 1 and (answer := ANSWERS.get(variable.levels[allowed[0]].lower())):
+            return f"{answer} {name}"
+        verb, levels = ("is", allowed) if len(allowed) <= len(named) else ("is not", named)
+        return f"{name} {verb} {' or '.join(shorten(variable.levels[level], 30) for level in levels)}"
     if variable.kind == "flag":
         return f"with {name}" if passed else f"no {name}"
     if variable.kind == "count" and not passed and failed[-1].threshold == 1 and variable.filled.min() == 0:

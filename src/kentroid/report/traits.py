@@ -12,13 +12,15 @@ import numpy as np
 from kentroid.report.numbers import percent
 from kentroid.report.profiles import Profile, most_separating
 from kentroid.report.style import MAX_CLUSTERS_SHOWN, MAX_COLUMNS_SHOWN, shorten
-from kentroid.report.variables import EMPTY, RARE, Variable
+from kentroid.report.variables import ANSWERS, EMPTY, RARE, Variable
 
 _MAX_TRAITS = 4  # that fit on two lines
 _BINS = 32  # of a variable's ranks
 # A trait must have this strength, and pass Kolmogorov and Smirnov's test at 5%, or else be nearly the best.
 _LEAST_STRENGTH, _KS_CRITICAL, _NEARLY_BEST = 0.15, 1.36, 0.8
-_ONE_SIDED = 2  # a cluster is high if it is this many times farther above the others' ranks than below
+# A cluster is high if so many times more of the other rows lie below it than above: where its mean is in
+# the top third of the range of the clusters' means, and elsewhere. Low is the mirror image.
+_NEAR_END, _FAR_FROM_END = 2, 8
 _MOSTLY = 0.8  # the share of a cluster that must lack something for it to be said
 _ALREADY_TOLD = 0.3  # the weight left to a row that an earlier trait has told from the cluster
 _WORTH = {"mid": 0.6, "not": 0.8, "no": 1.2}  # factors on the strength, by how much a statement tells
@@ -68,13 +70,24 @@ def find_traits(
     for j in _candidates(profiles, shown):
         bins, count = _binned(variables[j])
         counts = np.bincount(labels * count + bins, weights, (shown + 1) * count).reshape(-1, count)
-        others = counts.sum(axis=0) - counts
-        with np.errstate(invalid="ignore", divide="ignore"):
-            excess = counts / sizes[:, None] - others / (sizes.sum() - sizes)[:, None]
+        if not variables[j].levels:
+            counts = counts[:, :-1]  # a gap says nothing about a number
+        overall = counts.sum(axis=0)
+        excess = _shares(counts) - _shares(overall - counts)
         statements = _of_category if variables[j].levels else _of_number
         for cluster in told:
-            found[cluster] += [(*each, bins) for each in statements(profiles[j], cluster, excess[cluster])]
-    return [_strongest(each, labels == cluster, weights) for cluster, each in enumerate(found)]
+            for trait, holds in statements(profiles[j], cluster, excess[cluster]):
+                # It holds of a gap as often as of the rows that have a value.
+                found[cluster].append((trait, np.r_[holds, holds @ _shares(overall)], bins))
+    # Angles go last and in the table's order, so that a place always reads the same way.
+    order = {profile.name: j for j, profile in enumerate(profiles) if profile.kind == "angle"}
+    chosen = (_strongest(each, labels == cluster, weights) for cluster, each in enumerate(found))
+    return [sorted(traits, key=lambda trait: order.get(trait.name, -1)) for traits in chosen]
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    totals = counts.sum(axis=-1, keepdims=True)
+    return counts / np.where(totals > 0, totals, 1)
 
 
 def _candidates(profiles: Sequence[Profile], shown: int) -> list[int]:
@@ -97,24 +110,31 @@ def _of_category(profile: Profile, cluster: int, excess: np.ndarray) -> Iterator
     """Statements, each with the bins of which it holds. `excess` is the cluster's share less the others'."""
     shares, levels = profile.means[cluster], np.arange(len(excess))
     most, least = int(excess.argmax()), int(excess.argmin())
-    is_lacking = 1 - shares[least] >= _MOSTLY and np.count_nonzero(profile.overall) > 2
-    for direction, level, share, holds in [
-        ("is", most, shares[most], levels == most),
-        *[("not", least, 1 - shares[least], levels != least)] * bool(is_lacking),
-    ]:
+
+    def worded(direction: str, level: int, share: float) -> Trait:
         name = {EMPTY: "empty", RARE: "a rare value"}.get(profile.levels[level], profile.levels[level])
-        yield Trait(direction, profile.name, f"{shorten(name, 30)}: {percent(share)}"), holds
+        return Trait(direction, profile.name, f"{shorten(name, 30)}: {percent(share)}")
+
+    answer = ANSWERS.get(profile.levels[most].lower())
+    yield (
+        (Trait(answer, profile.name, percent(shares[most])) if answer else worded("is", most, shares[most])),
+        levels == most,
+    )
+    has_several = np.count_nonzero(profile.overall) > 2 and profile.levels[least].lower() not in ANSWERS
+    if has_several and 1 - shares[least] >= _MOSTLY:
+        yield worded("not", least, 1 - shares[least]), levels != least
 
 
 def _of_number(profile: Profile, cluster: int, excess: np.ndarray) -> Iterator[tuple[Trait, np.ndarray]]:
     if np.isnan(mean := profile.means[cluster, 0]):
         return
-    bins, lead = np.arange(len(excess)), np.r_[0, excess[:-1].cumsum()]
-    lead[1:] -= lead[-1] * np.linspace(0, 1, len(lead))[1:]  # unequal shares of gaps are no shift
+    bins, lead = np.arange(len(excess)), np.r_[0, excess[:-1].cumsum(), 0]
     first, end = int(lead.argmin()), int(lead.argmax())  # the cluster gains on the others between these bins
-    from_first, to_end = (bins >= first) & (bins < bins[-1]), bins < end
+    from_first, to_end = bins >= first, bins < end
     above, below, is_above = -lead[first], lead[end], mean > profile.overall[0]
     value, zeros = profile.text(cluster), 0 if profile.zeros is None else profile.zeros[cluster]
+    least, most = np.nanmin(profile.means), np.nanmax(profile.means)
+    factor = _NEAR_END if abs(mean - (most if is_above else least)) <= (most - least) / 3 else _FAR_FROM_END
     high, low = {"year": ("late", "early"), "flag": ("with", "")}.get(profile.kind, ("high", "low"))
     if profile.kind == "angle":
         yield (
@@ -123,11 +143,11 @@ def _of_number(profile: Profile, cluster: int, excess: np.ndarray) -> Iterator[t
         )
     elif not is_above and (zeros >= _MOSTLY or profile.kind == "flag"):
         yield Trait("no", profile.name, percent(zeros)), bins == 0
-    elif is_above and (above > _ONE_SIDED * below or profile.kind == "flag"):
+    elif is_above and (above > factor * below or profile.kind == "flag"):
         yield Trait(high, profile.name, value), from_first
-    elif not is_above and below > _ONE_SIDED * above:
+    elif not is_above and below > factor * above:
         yield Trait(low, profile.name, value), to_end
-    elif 0 < first < end < bins[-1]:
+    elif 0 < first < end < len(bins):
         yield Trait("mid", profile.name, value), from_first & to_end
 
 
@@ -153,5 +173,5 @@ def _strongest(
         traits.append(found[best][0])
         is_open &= [trait.name != traits[-1].name for trait, *_ in found]
         is_open &= ~(is_share & (holds == holds[best]).all(axis=1))  # the same fact in other words
-        others = np.where(holds[best], others, _ALREADY_TOLD * others)
+        others = others * (_ALREADY_TOLD + (1 - _ALREADY_TOLD) * holds[best])
     return traits

@@ -10,6 +10,8 @@ import numpy as np
 from kentroid.report.numbers import figure, percent
 
 RARE, EMPTY = "(rare)", "(empty)"
+ANSWERS = {"yes": "with", "true": "with", "no": "no", "false": "no"}
+"""Levels that are said as a flag is: "no Partner", not "Partner is No"."""
 _YEAR_NAME = re.compile(r"year|yr|born|birth|jahr|année|año|年", re.IGNORECASE)
 # Whole numbers in these ranges are years: under such a name, and under any other.
 _NAMED_YEARS, _USUAL_YEARS = (1000, 2200), (1880, 2060)
