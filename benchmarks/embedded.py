@@ -1,21 +1,17 @@
-"""The C header on one core of this machine, and the radar example.
+"""The C header on one core of this machine.
 
-In brackets: the inertia for the header, and the median V-measure for the radar scenes.
+In brackets: the inertia.
 """
 
 import ctypes
 import shutil
 import subprocess
-import sys
 import tempfile
-from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 from sklearn import cluster
-from sklearn.metrics import v_measure_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.data import inertia, mixture, title
@@ -25,8 +21,6 @@ from kentroid import KMeans
 SHAPES = ((64, 4, 3), (2_000, 2, 8), (10_000, 5, 40), (10_000, 16, 8), (10_000, 64, 32))
 ITERATIONS = 20
 PREDICTED_ROWS = 20_000
-SCENES = 20
-WRONG_TRIMS = (0.03, 0.08)  # the true share of clutter is 0.05
 
 
 def compiled(model: KMeans, folder: Path) -> ctypes.CDLL:
@@ -72,39 +66,7 @@ def race_header(settings: Settings, n: int, d: int, k: int, folder: Path) -> Non
         settings.race(name, contenders, lambda labels: ((rows - centers[labels]) ** 2).sum())
 
 
-def race_radar(settings: Settings, name: str) -> None:
-    sys.path.insert(0, str(Path(__file__).parents[1] / "examples" / "radar"))
-    example = import_module("separate")
-    scenes = [example.simulate.simulate(seed) for seed in range(SCENES)]
-    prepared = [example.preparation().fit_transform(scene.pulses) for scene in scenes]
-    true_counts = np.array([scene.n_emitters for scene in scenes])
-
-    def ours(trim: float) -> list[np.ndarray]:
-        return [example.separate(X, trim).labels_ for X in prepared]
-
-    def report(who: str, found: list[np.ndarray]) -> float:
-        scores = list(map(v_measure_score, [scene.emitters for scene in scenes], found))
-        counts = np.array([labels.max() + 1 for labels in found])
-        verdict = f"right on {(counts == true_counts).sum()}, V-measure median {np.median(scores):.4f}"
-        print(f"    {who:<9}", *(f"{count:2}" for count in counts), f" {verdict}, worst {min(scores):.4f}")
-        return np.median(scores)
-
-    print(f"    {'emitters':<9}", *(f"{count:2}" for count in true_counts))
-    for trim in WRONG_TRIMS:  # these also compile the kernels
-        report(f"trim={trim}", ours(trim))
-    # Half the pulses of the rarest emitter. HDBSCAN's default of 5 also finds clusters in the clutter.
-    hdbscan = cluster.HDBSCAN(min_cluster_size=40, copy=True, n_jobs=-1)
-    contenders = {
-        OURS: partial(ours, example.TRIM),
-        "HDBSCAN": lambda: list(map(hdbscan.fit_predict, prepared)),
-    }
-    names = iter(contenders)
-    replace(settings, repeats=0).race(name, contenders, lambda found: report(next(names), found))
-
-
 def run(settings: Settings) -> None:
-    if settings.wants(name := f"radar, {SCENES} scenes, k unknown"):
-        race_radar(settings, name)
     if not shutil.which("gcc"):
         print("The C header's cells need gcc.")
         return

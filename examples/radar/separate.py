@@ -1,4 +1,4 @@
-"""Separate simulated radar pulses by emitter, without knowing how many there are; plot; export to C."""
+"""Separate simulated radar pulses by emitter, told neither their number nor the clutter; export to C."""
 
 import argparse
 from pathlib import Path
@@ -10,14 +10,13 @@ from matplotlib.figure import Figure
 from simulate import COLUMNS, Scene
 from sklearn.metrics import v_measure_score
 
-from kentroid import KMeans, Prepare
+from kentroid import LinkedKMeans, Prepare
 
 FREQUENCY, WIDTH, AOA, AMPLITUDE = range(len(COLUMNS))
-TRIM = 0.05  # the share of clutter that we expect
 
 
 def preparation() -> Prepare:
-    """In units of the receiver's errors each emitter is a round cloud, which is what k-means looks for."""
+    """In units of the receiver's errors a step along any column means the same."""
     errors = {
         FREQUENCY: simulate.FREQUENCY_ERROR_MHZ,
         WIDTH: simulate.WIDTH_ERROR_SHARE,
@@ -27,23 +26,24 @@ def preparation() -> Prepare:
     return Prepare(log=[WIDTH], angle=[AOA], unit=errors)
 
 
-def separate(features: np.ndarray, trim: float = TRIM) -> KMeans:
-    return KMeans("auto", trim=trim, random_state=0).fit(features)
+def separate(
+    features: np.ndarray,
+) -> LinkedKMeans:
+    return LinkedKMeans(trim="auto", random_state=0).fit(features)
 
 
-def plot(scene: Scene, labels: np.ndarray, centers: np.ndarray) -> Figure:
+def plot(scene: Scene, labels: np.ndarray) -> Figure:
     figure = Figure(figsize=(11, 5), layout="constrained")
-    figure.suptitle(f"Simulated pulses: {len(centers)} emitters found, of {scene.n_emitters}")
+    figure.suptitle(f"Simulated pulses: {labels.max() + 1} emitters found, of {scene.n_emitters}")
     kept = labels >= 0
     colors = colormaps["tab10"](labels[kept] % 10)
     left, right = figure.subplots(1, 2, sharex=True)
-    for ax, column in ((left, FREQUENCY), (right, WIDTH)):
-        ax.scatter(*scene.pulses[~kept][:, [AOA, column]].T, s=4, c="0.75", label="trimmed as clutter")
-        ax.scatter(*scene.pulses[kept][:, [AOA, column]].T, s=4, c=colors)
-        ax.scatter(*centers[:, [AOA, column]].T, s=30, c="black", marker="+", linewidths=1, label="centre")
+    for ax in (left, right):
+        ax.scatter(*scene.pulses[~kept][:, [AOA, FREQUENCY]].T, s=4, c="0.75", label="trimmed as clutter")
+        ax.scatter(*scene.pulses[kept][:, [AOA, FREQUENCY]].T, s=4, c=colors)
         ax.set(xlabel="angle of arrival (degrees)", xlim=(-180, 180), xticks=range(-180, 181, 60))
     left.set(ylabel="frequency (MHz)")
-    right.set(ylabel="pulse width (µs)", yscale="log")
+    right.set(title="the band of marine radars", ylim=(9300, 9520))
     figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
     return figure
 
@@ -51,21 +51,25 @@ def plot(scene: Scene, labels: np.ndarray, centers: np.ndarray) -> Figure:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="which scene to simulate")
-    parser.add_argument("--trim", type=float, default=TRIM, help="the share of pulses to set aside")
+    parser.add_argument("--shape", choices=[*simulate.SHAPES, "mixed"], default="mixed", help="of the tracks")
+    parser.add_argument("--clutter", type=float, default=0.2, help="its share, which the fit is not told")
     parser.add_argument("-o", "--output", type=Path, default=Path("radar-output"), metavar="DIR")
     arguments = parser.parse_args()
 
-    scene, prepare = simulate.simulate(arguments.seed), preparation()
-    model = separate(prepare.fit_transform(scene.pulses), arguments.trim)
+    scene, prepare = (
+        simulate.simulate(arguments.seed, None, arguments.shape, arguments.clutter),
+        preparation(),
+    )
+    model = separate(prepare.fit_transform(scene.pulses))
     print(f"{len(scene.pulses):,} simulated pulses from {scene.n_emitters} emitters")
     print(f"{model.n_clusters_} found, V-measure {v_measure_score(scene.emitters, model.labels_):.3f}")
+    print(f"{np.mean(model.labels_ < 0):.1%} set aside as clutter")
 
     folder = arguments.output
     folder.mkdir(parents=True, exist_ok=True)
     table, header = np.column_stack([scene.pulses, scene.emitters]), ",".join([*COLUMNS, "emitter"])
     np.savetxt(folder / "pulses.csv", table, "%.7g", ",", header=header, comments="")
-    centers = prepare.inverse_transform(model.cluster_centers_)
-    plot(scene, model.labels_, centers).savefig(folder / "emitters.png", dpi=110)
+    plot(scene, model.labels_).savefig(folder / "emitters.png", dpi=110)
     model.to_c(folder / "emitters.h", prepare=prepare)
     print(f"Wrote pulses.csv, emitters.png and emitters.h in {folder}")
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import simulate
-from separate import TRIM, preparation
+from separate import preparation
 from simulate import CLUTTER, Scene
 
 from kentroid import KMeans
 
+TRIM = simulate.CLUTTER_SHARE
 FRAMES, EMITTERS = 50, 6
 APPEARS, VANISHES = 20, 35  # the frames in which the last emitter is first heard, and the first no longer
 

@@ -32,6 +32,15 @@ def test_scenes_are_separated(example):
     assert np.median(scores) >= 0.97
 
 
+@pytest.mark.parametrize("shape", ["stretched", "ring"])
+@pytest.mark.parametrize("clutter", [0, 0.3])
+def test_tracks_are_separated_with_nothing_told(example, shape, clutter):
+    scene = example.simulate.simulate(1, 8, shape, clutter)
+    model = example.separate(example.preparation().fit_transform(scene.pulses))
+    assert model.n_clusters_ == 8
+    assert np.mean(model.labels_ < 0) == pytest.approx(clutter, abs=0.005)
+
+
 @needs("gcc")
 def test_the_script_writes_a_plot_and_a_header_that_works(example, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["separate.py", "--seed", "14", "-o", str(tmp_path)])
