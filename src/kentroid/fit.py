@@ -27,7 +27,9 @@ def fit(rows: Data, options: Options) -> Fit:
         options = replace(options, trim=clutter_share(rows))
         rows = rows.constrained(options.constraint)
     if not options.chooses_k:
-        return _widened(fit_given_k(rows, int(options.n_clusters), start, options), columns)
+        fitted = fit_given_k(rows, int(options.n_clusters), start, options)
+        rows.constraint.require_met(fitted.model.weights)
+        return _widened(fitted, columns)
     search = _SEARCHES["linked" if options.solver.name == "linked" else "round"]
     return _widened(search(rows, start, options), columns)
 
@@ -59,6 +61,7 @@ def _checked(rows: Data, options: Options) -> tuple[Data, Columns, Start]:
     start = options.solver.start(init, rows, k)
     rows.require(start.support)
     rows.check_fittable(k)
+    rows = rows.constrained(rows.constraint.for_fit(rows, k))
     rows, columns = rows.narrowed(start.given) if start.reads_rows else (rows, Columns(None, rows.d))
     if columns.kept is not None and start.given is not None:
         start = start_at(columns.narrow(start.given), start.keeps_order)

@@ -13,9 +13,12 @@ class Need(Enum):
     LLOYD = "Lloyd's algorithm"
     ONE_CENTER = "one centre for each cluster"
     WHOLE_FITS = "a solver that sees all rows at once"
+    GIVEN_K = "a given number of clusters"
+    EVERY_ROW = "every row in a cluster"
 
 
 _ADVICE = {
+    Need.GIVEN_K: " Say how many clusters you want.",
     Need.LOCAL: " Fit on a sample of the rows, then predict on all.",
     Need.COORDINATES: " Distances alone suit KMedoids, with a start that picks rows.",
 }

@@ -24,6 +24,7 @@ class Rows(Protocol):
     d: int
     width: int
     weights: np.ndarray | None
+    weight_unit: float
     objective: Any
     threads: Threads
 
@@ -32,6 +33,9 @@ class Rows(Protocol):
         self, centers: np.ndarray, labels: np.ndarray, assigner: "Assigner | None" = None
     ) -> np.ndarray: ...
     def weighted(self, values: np.ndarray) -> np.ndarray: ...
+    def every_weight(self) -> np.ndarray: ...
+    def replaced(self, X: Any, weights: np.ndarray | None) -> Any: ...
+    def subset(self, indices: np.ndarray, weights: np.ndarray | None) -> Any: ...
 
 
 class Assigner:
@@ -67,6 +71,14 @@ class Constraint:
 
     support = Support("a plain fit")
     trim = 0.0  # the share of the weight that is in no cluster
+    keeps_order = False  # whether it tells clusters apart by their numbers
+
+    def for_fit(self, rows: Any, k: int) -> "Constraint":
+        """The rule as it bears on all rows of a fit. Raises ValueError if they cannot meet it."""
+        return self
+
+    def require_met(self, weights: np.ndarray) -> None:
+        """Raise ValueError if a fit's clusters, of these weights, break the rule."""
 
     def wrap(self, nearest: Assigner, rows: Rows) -> Assigner:
         return nearest

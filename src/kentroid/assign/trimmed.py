@@ -11,7 +11,7 @@ from kentroid.support import Need, Support
 @dataclass(frozen=True)
 class Trim(Constraint):
     trim: float
-    support = Support("trim", (Need.LOCAL, Need.LLOYD))
+    support = Support("trim", (Need.LOCAL, Need.LLOYD), (Need.EVERY_ROW,))
 
     def wrap(self, nearest: Assigner, rows: Rows) -> Assigner:
         return Trimmed(nearest, rows, self.trim)

@@ -136,6 +136,13 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE|auto",
         help="set this share of rows aside as outliers, in cluster -1; auto estimates it",
     )
+    add("--balanced", action="store_true", help="make the clusters equal in rows, or in --weight")
+    add(
+        "--size",
+        type=values.size_limits,
+        metavar="MIN:MAX",
+        help="limit each cluster's rows, or its --weight; without -k, use the fewest clusters that fit",
+    )
     _add_choice(add, "--criterion", CRITERIA, "the rule that chooses k (default: auto)", default="auto")
     _add_choice(add, "--init", STARTS, "the start (default: k-means++)", default="k-means++")
     add(

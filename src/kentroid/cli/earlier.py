@@ -7,7 +7,7 @@ from kentroid.export.model_file import SavedModel, load_saved
 from kentroid.solvers import MEDOID_METHODS
 from kentroid.support import Need
 
-_DEFAULTS = {"k": "auto", "metric": "euclidean", "trim": 0.0}
+_DEFAULTS = {"k": "auto", "metric": "euclidean", "trim": 0.0, "size": (None, None)}
 _PREPARING = {
     "--columns": ("columns", []),
     "--categories": ("categories", "auto"),
@@ -29,6 +29,13 @@ def with_defaults(arguments: Namespace) -> Namespace:
         earlier = load_saved(arguments.earlier)
         _check(arguments, earlier)
         defaults = _DEFAULTS | _settings(earlier, arguments.medoids)
+        if not (arguments.size or arguments.balanced):
+            limits = earlier.parameters.get("size_min"), earlier.parameters.get("size_max")
+            arguments = Namespace(
+                **vars(arguments) | {"size": limits, "balanced": earlier.parameters.get("balanced", False)}
+            )
+    elif arguments.size and isinstance(arguments.size[0], list):
+        defaults = _DEFAULTS | {"k": len(arguments.size[0])}
     unset = {name: value for name, value in defaults.items() if getattr(arguments, name) is None}
     return Namespace(**vars(arguments) | unset | {"earlier": earlier})
 

@@ -17,6 +17,7 @@ from kentroid.cli.earlier import check_names_survive, with_defaults
 from kentroid.cli.inputs import PreparedTable, require_rows
 from kentroid.cli.outputs import Writers, output_folder
 from kentroid.cli.ranges import with_ranges
+from kentroid.cli.sizes import fit_fewest
 from kentroid.cli.source import Source
 from kentroid.cli.status import showing_status, warn
 from kentroid.cli.steps import cautions
@@ -56,11 +57,15 @@ def run(arguments: Namespace) -> None:
 
         status("clustering")
         watched = replace(options, solver=replace(options.solver, progress=status))
-        fitted = follow(rows, earlier.model, watched) if earlier else fit(rows, watched)
+        cluster = (lambda rows, options: follow(rows, earlier.model, options)) if earlier else fit
+        fitted = fit_fewest(cluster, rows, watched) if _wants_fewest(arguments) else cluster(rows, watched)
         model = replace(fitted.model, preparation=data.preparation)
+        options = replace(options, n_clusters=model.k) if _wants_fewest(arguments) else options
 
         status("labelling")
-        results, totals, label_writers = source.label(data, rows, model)
+        results, totals, label_writers = source.label(
+            data, rows, model, fitted.labels if options.limits_sizes else None
+        )
 
         status("describing the clusters")
         warnings = [
@@ -109,6 +114,10 @@ def output_path(arguments: Namespace) -> Path:
     return arguments.output or Path(f"{name}-clusters")
 
 
+def _wants_fewest(arguments: Namespace) -> bool:
+    return arguments.k == "auto" and isinstance(arguments.size[1], int | float)
+
+
 def fit_options(arguments: Namespace) -> Options:
     method = arguments.method or ("swap" if arguments.medoids else "lloyd")
     if method not in MEDOID_METHODS and arguments.medoids:
@@ -121,7 +130,7 @@ def fit_options(arguments: Namespace) -> Options:
         raise ValueError(f"--criterion chooses k, but -k fixes it at {arguments.k}. Give a range, or no -k.")
     is_range = isinstance(arguments.k, range)
     options = Options(
-        n_clusters="auto" if is_range else arguments.k,
+        n_clusters="auto" if is_range else 1 if _wants_fewest(arguments) else arguments.k,
         candidates=arguments.k if is_range else (),
         solver=(_linked(arguments) if arguments.shape == "any" else SOLVERS[method])(
             arguments.max_iter, arguments.tol
@@ -130,6 +139,9 @@ def fit_options(arguments: Namespace) -> Options:
         n_init=arguments.n_init or "auto",
         refine="auto" if arguments.refine is None else arguments.refine,
         trim=arguments.trim,
+        size_min=arguments.size[0],
+        size_max=arguments.size[1],
+        balanced=arguments.balanced,
         max_samples=arguments.max_samples,
         criterion=arguments.criterion,
         seed=arguments.seed,
@@ -174,7 +186,17 @@ def _model_writers(data: PreparedTable, options: Options, model: Model, labels: 
 def _parameters(options: Options) -> dict[str, object]:
     """The options under the names of the estimator that `load` will build."""
     solver = options.solver
-    names = ("n_clusters", "init", "n_init", "refine", "trim", "max_samples")
+    names = (
+        "n_clusters",
+        "init",
+        "n_init",
+        "refine",
+        "trim",
+        "size_min",
+        "size_max",
+        "balanced",
+        "max_samples",
+    )
     parameters = {name: getattr(options, name) for name in names} | {"random_state": options.seed}
     parameters |= {"max_iter": solver.max_iter, "tol": solver.tol, "method": solver.name}
     parameters |= {"algorithm": solver.name} if solver.name == "approximate" else {}

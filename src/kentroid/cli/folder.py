@@ -85,7 +85,9 @@ class FolderSource(Source):
         rows = DaskData(parts, data.points.shape[1], weights, OBJECTIVES[self.arguments.metric], None)
         return replace(data, n_rows=n_rows, row_indices=picked[data.row_indices]), rows
 
-    def label(self, data: PreparedTable, rows: Data, model: Model) -> tuple[Results, Totals, Writers]:
+    def label(
+        self, data: PreparedTable, rows: Data, model: Model, labels: Any
+    ) -> tuple[Results, Totals, Writers]:
         parts = [self.scratch / f"{at}.parquet" for at in range(len(self.files))]
         truth = data.truth.column if data.truth else None
         label = partial(

@@ -136,10 +136,14 @@ def prepare(table: Table, arguments: Namespace, extents: Mapping[str, Extent] | 
     )
 
 
+def _has_limits(arguments: Namespace) -> bool:
+    return arguments.balanced or any(size is not None for size in arguments.size)
+
+
 def is_sparse(preparation: Preparation | None, n_rows: int, arguments: Namespace) -> bool:
     """Whether the rows to fit are best prepared as a sparse matrix."""
     finds_medoids = arguments.medoids or arguments.method in MEDOID_METHODS
-    needs_dense = finds_medoids or Need.DENSE in OBJECTIVES[arguments.metric].needs
+    needs_dense = finds_medoids or Need.DENSE in OBJECTIVES[arguments.metric].needs or _has_limits(arguments)
     return preparation is not None and not needs_dense and preparation.is_sparse_for(n_rows)
 
 

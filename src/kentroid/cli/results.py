@@ -71,7 +71,8 @@ class Results(NamedTuple):
         return Totals(int(self.outliers.sum()), int((self.labels < 0).sum()), unknown, contingency)
 
 
-def measure(model: Model, rows: LocalData) -> Results:
-    nearest, distances = measure_rows(model, rows)
+def measure(model: Model, rows: LocalData, fitted: np.ndarray | None = None) -> Results:
+    """For the rows of the fit, give the `fitted` labels: only those are sure to keep size limits."""
+    nearest, distances = measure_rows(model, rows, fitted)
     labels, scores = model.trim_labels(nearest, distances), model.outlier_scores(nearest, distances)
     return Results(labels, distances, scores, model.flag_outliers(nearest, distances), model)

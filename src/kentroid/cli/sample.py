@@ -57,7 +57,7 @@ def counted_rows(n: int, n_columns: int, picked: np.ndarray) -> tuple[np.ndarray
 
 
 def sample_stability(sample: Sample, model: Model, options: Options, n_jobs: int | None) -> np.ndarray | None:
-    if model.k > MAX_CLUSTERS_SHOWN:
+    if model.k > MAX_CLUSTERS_SHOWN or options.limits_sizes:
         return None
     rows = as_data(sample.points, sample.weights, metric=model.metric, n_jobs=n_jobs)
     return cluster_stability(rows, sample.labels, model.k, options)

@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from kentroid.cli.inputs import PreparedTable, prepare, read_input
 from kentroid.cli.outputs import OutputFolder, Writers
@@ -31,9 +32,11 @@ class Source(ExitStack):
         metric, threads = self.arguments.metric, self.arguments.threads
         return data, as_data(data.points, data.weights, metric=metric, n_jobs=threads)
 
-    def label(self, data: PreparedTable, rows: Data, model: Model) -> tuple[Results, Totals, Writers]:
-        """The results of `data`, the totals of all rows, and the writers of the labels."""
-        results = measure(model, rows.in_memory())
+    def label(
+        self, data: PreparedTable, rows: Data, model: Model, labels: Any
+    ) -> tuple[Results, Totals, Writers]:
+        """The results of `data`, the totals of all rows, and the writers of the labels. See `measure`."""
+        results = measure(model, rows.in_memory(), labels)
 
         def write(path: Path) -> None:
             self.notes += results.write(path, data.table, data.features)

@@ -6,6 +6,7 @@ import numpy as np
 
 from kentroid.cli.inputs import PreparedTable
 from kentroid.cli.results import Totals
+from kentroid.cli.sizes import limits_step
 from kentroid.fitting.options import Options
 from kentroid.model.record import Model
 from kentroid.model.transforms import Angle, Log, Place, Tamed, Vector
@@ -43,6 +44,8 @@ def steps_taken(data: PreparedTable, options: Options, model: Model) -> Iterator
             "Method",
             f"Trained on {counted(options.max_samples, 'row')}, then all were labelled (--max-samples).",
         )
+    if options.limits_sizes:
+        yield "Method", limits_step(options, data.weight_column)
     if options.trim == "auto" and model.trim_threshold == np.inf:
         yield "Method", "No clutter was found, so no row is set aside (--trim)."
     elif options.trim:

@@ -6,6 +6,7 @@ import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 MODEL_NAME = "model.npz"
 
@@ -43,6 +44,22 @@ def share(text: str) -> float | str:
             f"expected a share from 0 to below 1, such as 0.05 or 5%, or auto, got {text!r}"
         )
     return value
+
+
+def size_limits(text: str) -> tuple[Any, Any]:
+    """MIN:MAX, where either may be left out, or such a pair for each cluster. None is no limit."""
+    pairs = [[side.strip() for side in pair.split(":")] for pair in text.split(",")]
+    if all(len(pair) == 2 for pair in pairs) and any(map(any, pairs)):
+        lows, highs = [_number(low or "0") for low, _ in pairs], [_number(high or "inf") for _, high in pairs]
+        if all(0 <= low <= high and low < math.inf and high for low, high in zip(lows, highs, strict=True)):
+            return (
+                (lows, highs)
+                if len(pairs) > 1
+                else (lows[0] if pairs[0][0] else None, highs[0] if pairs[0][1] else None)
+            )
+    raise ArgumentTypeError(
+        f"expected MIN:MAX, such as 200:300, :300 or 200:, with no separators in a number, got {text!r}"
+    )
 
 
 def tolerance(text: str) -> float:

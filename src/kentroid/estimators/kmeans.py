@@ -35,6 +35,10 @@ class KMeans(Clusterer):
     trim : float or "auto"
         The share of rows, the farthest, that do not pull the centres and get the label -1. "auto"
         estimates the share of clutter, which may be none.
+    size_min, size_max : float, array of shape (n_clusters,) or None
+        Limits on a cluster's summed `sample_weight`, which without weights is its number of rows.
+    balanced : bool
+        Whether all clusters are of one size: to within a row, or with weights as nearly as whole rows allow.
     max_samples : int or None
         Train on at most this many rows, then label all.
     n_jobs : int or None
@@ -51,12 +55,14 @@ class KMeans(Clusterer):
     Attributes
     ----------
     cluster_centers_ : float64 array of shape (n_clusters_, n_features_in_)
-        The heaviest cluster comes first, unless `init` gave the centres.
+        The heaviest cluster comes first, unless `init` gave the centres or each has its own size limits.
     labels_ : int32 array of shape (n_samples,)
     inertia_ : float
         The weighted sum of squared distances, or under another metric of distances, over all untrimmed rows.
     trim_threshold_ : float
         Rows farther than this from every centre get the label -1. Infinite without `trim`.
+    prices_ : float64 array of shape (n_clusters_,) or None
+        Where size limits moved the borders: a row goes to the centre of least squared distance plus price.
     choice_ : Choice or None
         With n_clusters="auto", the scores behind `n_clusters_` and how sure it is.
     cluster_sizes_, cluster_inertia_ : arrays of shape (n_clusters_,)
@@ -74,6 +80,9 @@ class KMeans(Clusterer):
         tol: float = 1e-4,
         metric: str = "euclidean",
         trim: float | str = 0.0,
+        size_min: Any = None,
+        size_max: Any = None,
+        balanced: bool = False,
         max_samples: int | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -89,6 +98,9 @@ class KMeans(Clusterer):
         self.tol = tol
         self.metric = metric
         self.trim = trim
+        self.size_min = size_min
+        self.size_max = size_max
+        self.balanced = balanced
         self.max_samples = max_samples
         self.n_jobs = n_jobs
         self.random_state = random_state

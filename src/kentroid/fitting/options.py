@@ -11,7 +11,7 @@ from kentroid.solvers.refined_lloyd import Lloyd
 from kentroid.support import Need, Support
 
 _SAMPLING = Support("max_samples", (Need.LLOYD,))
-_CHOOSING = Support("the 'n_clusters' parameter 'auto'", (Need.WHOLE_FITS,))
+_CHOOSING = Support("the 'n_clusters' parameter 'auto'", (Need.WHOLE_FITS,), (Need.GIVEN_K,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,9 @@ class Options:
     n_init: int | str = "auto"
     refine: bool | str = "auto"
     trim: Any = 0.0  # a share, or "auto", which `fit` replaces by its estimate
+    size_min: Any = None  # a number, or one for each cluster
+    size_max: Any = None
+    balanced: bool = False
     max_samples: int | None = None
     seed: int | None = None
     candidates: Sequence[int] = ()  # rising values, among which "auto" chooses
@@ -33,11 +36,25 @@ class Options:
         return isinstance(self.n_clusters, str)
 
     @property
+    def limits_sizes(self) -> bool:
+        return bool(self.balanced) or self.size_min is not None or self.size_max is not None
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        """All that were asked for. No two work together."""
+        asked: list[Constraint] = [Trim(self.trim)] if self.trim else []
+        if self.limits_sizes:
+            from kentroid.assign.size_limits import SizeLimits  # which other fits should not wait for
+
+            asked.append(SizeLimits(self.size_min, self.size_max, self.balanced))
+        return asked
+
+    @property
     def constraint(self) -> Constraint:
-        return Trim(self.trim) if self.trim else Constraint()
+        return next(iter(self.constraints), Constraint())
 
     @property
     def parts(self) -> list[Support]:
         """What the options need of each other and of the rows."""
         extras = [_SAMPLING] * bool(self.max_samples) + [_CHOOSING] * self.chooses_k
-        return [self.solver.support, self.constraint.support, *extras]
+        return [self.solver.support, *(constraint.support for constraint in self.constraints), *extras]

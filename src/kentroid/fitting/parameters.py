@@ -43,6 +43,15 @@ _GENERATOR: Rule = (
     "a RandomState or a Generator",
 )
 
+
+def _are_sizes(value: Any) -> bool:
+    sizes = np.asarray(value, object)
+    is_size = (isinstance(size, _NUMBER) and not isinstance(size, bool) and size >= 0 for size in sizes.flat)
+    return sizes.ndim <= 1 and all(is_size)
+
+
+_SIZES: Rule = (_are_sizes, "a number of at least 0, or one for each cluster")
+
 RULES: dict[str, Rule] = {
     "n_clusters": either(_COUNT, _AUTO),
     "init": either(named(STARTS), _OWN_START),
@@ -57,6 +66,9 @@ RULES: dict[str, Rule] = {
     "n_centers": either(
         _AUTO, (lambda value: _COUNT[0](value) and value <= 2000, "a whole number from 1 to 2000")
     ),
+    "size_min": either(_SIZES, _NONE),
+    "size_max": either(_SIZES, _NONE),
+    "balanced": _FLAG,
     "max_samples": either(_COUNT, _NONE),
     "random_state": either(either(_NONE, whole(0)), _GENERATOR),
     "copy_x": _FLAG,

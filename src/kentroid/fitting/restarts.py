@@ -31,7 +31,7 @@ def fit_given_k(rows: Data, k: int, start: Start, options: Options) -> Fit:
     is_seeded = start.given is None or solver.is_seeded or options.max_samples or refines(start, options)
     rng = np.random.default_rng(options.seed) if is_seeded else _UNUSED
     run = solver.extend(rows, *best_run(rows, k, start, options, rng), rng)
-    return finish(rows, solver, run, renumber=not start.keeps_order)
+    return finish(rows, solver, run, renumber=not (start.keeps_order or rows.constraint.keeps_order))
 
 
 def best_run(
@@ -78,6 +78,7 @@ def finish(rows: Data, solver: Solver, run: Run, renumber: bool) -> Fit:
         converged=run.converged,
         trim_threshold=float(objective.distance(stats.threshold)),
         medoid_indices=None if run.medoids is None else run.medoids[order],
+        prices=None if run.prices is None else run.prices[order],
     )
     if run.subclusters is not None:
         centers, labels = run.subclusters.renumbered(order)

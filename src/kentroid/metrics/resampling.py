@@ -26,6 +26,8 @@ _FEWEST, _MOST, _ERROR = 10, 40, 0.02
 
 def model_stability(model: Model, rows: Data, options: Options) -> np.ndarray:
     """The `cluster_stability` of the clusters that the model gives these rows."""
+    if options.limits_sizes:
+        raise ValueError("stability does not work with size limits, which draw borders whatever the rows.")
     rows.check_fittable(model.k)
     if rows.supports(Need.COORDINATES):
         size = 2 * max(_ROWS, _ROWS_PER_CLUSTER * model.k)

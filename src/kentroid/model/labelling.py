@@ -3,9 +3,9 @@
 import numpy as np
 
 from kentroid.assign.few_nearest import Nearest
+from kentroid.assign.priced import cheapest, few_cheapest
 from kentroid.data.local import LocalData
 from kentroid.data.matrix import distance_dtype
-from kentroid.data.priced import cheapest, few_cheapest
 from kentroid.model.record import Model
 from kentroid.support import Need
 
@@ -31,11 +31,12 @@ def measure_rows(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's cluster, trimmed or not, and the distance to the centre that took it.
 
-    Prices leave the rows on a border undecided. For those of the fit, its own `labels` decide.
+    A fit under size limits gives its own `labels`, since prices leave the rows on a border undecided.
     """
     rows, centers = _checked(model, rows)
-    if model.prices is not None:
-        labels = cheapest(rows, centers, model.prices) if labels is None else labels
+    if labels is None and model.prices is not None:
+        labels = cheapest(rows, centers, model.prices)
+    if labels is not None:
         return labels, model.objective.distance(rows.costs(centers, labels))
     nearest, costs = rows.measure(centers)
     return model.clusters_of(nearest), model.objective.distance(costs)

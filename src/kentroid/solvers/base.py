@@ -44,6 +44,7 @@ class Run(NamedTuple):
     medoids: np.ndarray | None = None  # where centres are rows, their indices
     n_steps: int = 0  # mini-batches taken in
     subclusters: Subclusters | None = None  # where given, `centers` are the means of their clusters
+    prices: np.ndarray | None = None  # where size limits moved the borders
 
     @staticmethod
     def at(centers: np.ndarray, n_iter: int, converged: bool) -> "Run":

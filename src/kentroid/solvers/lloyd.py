@@ -62,11 +62,13 @@ def _refill(partition: Partition, stats: ClusterStats) -> ClusterStats:
 
 def without_empty_clusters(run: Run) -> Run:
     """Put the centres of empty clusters on far rows, until none is empty or no row is off its centre."""
-    while run.stats.empty:
+    for _ in run.centers if run.stats.empty else ():  # each round fills one, unless a constraint forbids it
         empty, _, points = _far_rows_for_empty(run.partition, run.stats, spare_last=False)
         if not len(empty):
             break
         centers = run.centers.copy()
         centers[empty] = points
         run = run._replace(centers=centers, stats=run.partition.assign(centers), converged=False)
+        if not run.stats.empty:
+            break
     return run

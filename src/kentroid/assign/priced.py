@@ -5,22 +5,25 @@ has the root of its price there. So the searches for nearest centres serve as th
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from kentroid.assign.base import Assigner, Rows
 from kentroid.assign.few_nearest import Nearest
-from kentroid.data.local import LocalData
-from kentroid.data.matrix import BLOCK_BYTES
+
+_COPIED_VALUES = 1 << 22
+"""At a time, so that a copy stays in the last cache, and mapped rows need not fit in memory."""
 
 
-def cheapest(rows: LocalData, centers: np.ndarray, prices: np.ndarray) -> np.ndarray:
+def cheapest(rows: Rows, centers: np.ndarray, prices: np.ndarray) -> np.ndarray:
     """Each row's centre of least cost plus price."""
     rows.check_values()  # so that a message names the caller's row
     centers = np.column_stack([centers, np.sqrt(prices)])
     return np.concatenate([block.nearest(centers) for block in _with_zero_column(rows)])
 
 
-def few_cheapest(rows: LocalData, centers: np.ndarray, prices: np.ndarray, count: int) -> Nearest:
+def few_cheapest(rows: Rows, centers: np.ndarray, prices: np.ndarray, count: int) -> Nearest:
     """Each row's centres of least cost plus price, with their plain costs."""
     rows.check_values()
     priced = np.column_stack([centers, np.sqrt(prices)])
@@ -28,9 +31,27 @@ def few_cheapest(rows: LocalData, centers: np.ndarray, prices: np.ndarray, count
     return Nearest(indices, np.column_stack([rows.costs(centers, labels) for labels in indices.T.copy()]))
 
 
-def _with_zero_column(rows: LocalData) -> Iterator[LocalData]:
+class Priced:
+    """`cheapest` for one pass after another. Rows that fit in one copy keep it, and an assigner's bounds."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self.assigner: Assigner | None = None
+
+    def labels(self, centers: np.ndarray, prices: np.ndarray) -> np.ndarray:
+        rows, prices = self.rows, prices - prices.min()
+        if rows.n * (rows.width + 1) > _COPIED_VALUES:
+            return cheapest(rows, centers, prices)
+        if self.assigner is None:
+            self.copy = next(_with_zero_column(rows))
+            self.assigner = self.copy.assigner(len(centers))
+        self.assigner.assign(np.concatenate([centers, np.sqrt(prices)[:, None]], axis=1))
+        return self.assigner.labels
+
+
+def _with_zero_column(rows: Rows) -> Iterator[Any]:
     """Copies of the rows, a block at a time."""
-    step = max(1, BLOCK_BYTES // (8 * rows.width + 8))
+    step = max(1, _COPIED_VALUES // (rows.width + 1))
     for start in range(0, rows.n, step):
         block = rows.X[start : start + step]
         if isinstance(block, np.ndarray):
