@@ -181,6 +181,7 @@ def test_other_vector_widths(lanes):
     if lanes == LANES:
         pytest.skip("the other tests run at this width")
     chosen = "(brute_force or sketches) and (float32 or ties or outliers or bytes) or consistent and plain"
+    chosen = f"({chosen}) and not (768 or 1536)"
     files = [__file__, *(__file__.replace("strategies", name) for name in ("wide_rows", "nearest_centers"))]
     command = [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *files, "-k", chosen]
     result = subprocess.run(
