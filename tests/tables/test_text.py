@@ -135,11 +135,20 @@ def test_the_encoding_option_overrides_the_guess(read):
     assert read("temp °C,año\n1,2\n3,5\n".encode("cp1252"), encoding="cp1252").names == ("temp °C", "año")
 
 
-def test_numbers_with_a_garbled_sign_point_to_the_encoding(read):
-    content = ("price,x\n" + "".join(f"£{i},{i % 3}\n" for i in range(30))).encode()
-    (warning,) = choose_columns(read(content, encoding="cp949")).warnings
-    assert "'price' is not read as numbers" in warning
-    assert "--encoding" in warning
+@pytest.mark.parametrize(
+    ("cell", "written", "guessed"),
+    [("£{}", "utf-8", "cp949"), ("{} €", "cp1252", "cp775"), ("{}°C", "cp1252", "gbk")],
+)
+def test_numbers_with_a_garbled_sign_stop_and_name_the_encoding(read, cell, written, guessed):
+    content = ("price,x\n" + "".join(f"{cell.format(i)},{i % 3}\n" for i in range(30))).encode(written)
+    with pytest.raises(ValueError, match=f"--encoding {written}"):
+        choose_columns(read(content, encoding=guessed))
+    assert choose_columns(read(content, encoding=guessed), ignore=["price"]).sources == ("x",)
+
+
+def test_codes_with_a_letter_of_their_own_encoding_are_not_garbled(read):
+    content = ("ward,x\n" + "".join(f"{i}区,{i % 3}\n" for i in range(30))).encode("gbk")
+    assert choose_columns(read(content, encoding="gbk")).sources == ("x",)
 
 
 def test_a_missing_column_points_to_the_encoding(read):

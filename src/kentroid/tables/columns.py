@@ -186,6 +186,8 @@ class _Choice:
         self, chosen: Sequence[Column], coordinates: Sequence[str], extents: Mapping[str, roles.Extent]
     ) -> Features:
         table = self.table
+        for column in self.texts:
+            _refuse_garbled_numbers(table, column)
         if not chosen:
             left = [self.left[name] for name in table.names if name in self.left][:8]
             reasons = "; ".join(f"{quoted(column.name)} is {column.reason}" for column in left)
@@ -195,12 +197,6 @@ class _Choice:
                 f"Name columns of numbers with --columns.{hint}"
             )
         for column in self.texts:
-            if _may_be_garbled_numbers(table, column):
-                self.warnings.append(
-                    f"Column {quoted(column.name)} is not read as numbers: "
-                    f"{column.cell(table, column.strays)} has an unknown sign. If that is garbled, the file "
-                    f"is not {table.encoding} text: give its --encoding, such as utf-8 or cp1252."
-                )
             n_numbers = int(np.isfinite(column.values).sum())
             if column.name in self.left and _TEXTS_PER_NUMBER * n_numbers >= len(column.strays) > 0:
                 self.warnings.append(
@@ -217,12 +213,19 @@ class _Choice:
         return replace(features, spellings=tuple(spellings), profiled=self.profiled)
 
 
-def _may_be_garbled_numbers(table: CellTable, column: Column) -> bool:
-    """A wrong guess at the encoding turns the signs of 5 € and 20° into letters."""
-    if (table.encoding or "utf").startswith("utf"):
-        return False
+def _refuse_garbled_numbers(table: CellTable, column: Column) -> None:
+    """In the wrong encoding the signs of 5 € and 20° are letters, and their column would be left out."""
     signed = [cell for cell in column.head if not cell.isascii()]
-    return bool(signed) and all(is_number(cell.encode("ascii", "ignore").decode()) for cell in signed)
+    if not signed or (table.encoding or "utf").startswith("utf") or any(map(is_number, signed)):
+        return
+    for encoding in ("utf-8", "cp1252"):
+        cells = [cell.encode(table.encoding, "replace").decode(encoding, "replace") for cell in signed]
+        if all(map(is_number, cells)):
+            raise ValueError(
+                f"Read as {table.encoding} text, column {quoted(column.name)} of {table.source} has "
+                f"{quoted(signed[0])}, which may stand for {quoted(cells[0])}. "
+                f"If so give --encoding {encoding}, and otherwise leave the column out with --ignore."
+            )
 
 
 def _is_substantial(n_categories: int, n_numbers: int) -> bool:
