@@ -22,9 +22,11 @@ from kentroid.solvers.refine.nearby_breathing import breathe_nearby, merge_costs
 from kentroid.support import Need, Support
 
 # The constants were tuned on sentence embeddings, at k from 1,024 to 4,096, and on generated shapes.
-_WORTHWHILE, _WORTHWHILE_COARSE, _WORTHWHILE_REFINED = 0.015, 0.005, 0.001
+_ITERATION_PAYS, _BREATH_PAYS, _REFINING_PAYS = 0.006, 0.015, 0.001
 """The share of the inertia that an iteration or a breath must save for another to follow."""
-_HIERARCHY = Hierarchy("gain", Effort(sample=512, passes=2, tol=1e-3, tries=1, by_cost=True))
+_EFFORT = Effort(sample=512, passes=2, tol=1e-3, tries=1, by_cost=True)
+_START, _REPAIR = Hierarchy("inertia", _EFFORT), Hierarchy("gain", _EFFORT)
+"""Cutting by inertia gives clusters of more even size, so a higher recall. By gain finds small groups."""
 _BRANCHES = 8
 """Clusters for each coarse centre. The pass that assigns rows to those costs 1 / 8 of the last one."""
 _COARSE_ROWS, _ROWS_PER_CENTER, _LEAST_ROWS = 100, 256, 1 << 16
@@ -59,12 +61,12 @@ class Approximate(Solver[Data]):
         else:
             centers = rows.objective.project(start(local, k, rng))
             clustering, last_gain = Clustering(local, local.nearest(centers), centers), 0.0
-        n_iter, converged = clustering.settle(_WORTHWHILE, self.max_iter, self.progress)
+        n_iter, converged = clustering.settle(_ITERATION_PAYS, self.max_iter, self.progress)
         # Cuts through well separated groups leave some groups with two centres, and others with half of one.
         misplaced = (last_gain - merge_costs(clustering).min(axis=1)).clip(0).sum() / 2
-        if refining or misplaced > _WORTHWHILE * clustering.inertia:
-            worthwhile = _WORTHWHILE_REFINED if refining else _WORTHWHILE
-            clustering = breathe_nearby(clustering, _HIERARCHY, worthwhile, refining or rng, self.progress)
+        if refining or misplaced > _BREATH_PAYS * clustering.inertia:
+            worthwhile = _REFINING_PAYS if refining else _BREATH_PAYS
+            clustering = breathe_nearby(clustering, _REPAIR, worthwhile, refining or rng, self.progress)
         return Run(clustering.centers, clustering.stats, FixedPartition(None), n_iter, converged)
 
     def extend(self, rows: Data, training: Data, run: Run, rng: np.random.Generator) -> Run:
@@ -77,8 +79,8 @@ class Approximate(Solver[Data]):
 def divided(rows: LocalData, k: int, rng: np.random.Generator) -> Division:
     """The hierarchical start."""
     if (few := k // _BRANCHES) < 2:
-        return _HIERARCHY.divide(rows, None, k, rng)
+        return _START.divide(rows, None, k, rng)
     size = _COARSE_ROWS * few
     coarse = divided(rows.sample(size, rng) if 2 * size < rows.n else rows, few, rng).clustering
-    coarse.settle(_WORTHWHILE_COARSE, max_iter=10)
-    return _HIERARCHY.divide(rows, coarse.centers, k, rng)
+    coarse.settle(_ITERATION_PAYS, max_iter=10)
+    return _START.divide(rows, coarse.centers, k, rng)

@@ -22,17 +22,19 @@ from kentroid.support import Need
 Priority = Literal["gain", "inertia", "mass"]
 _NODE = np.dtype(
     [(name, np.int64) for name in ("start", "stop", "seed", "middle")]
-    + [(name, np.float64) for name in ("mass", "inertia", "priority")]
+    + [(name, np.float64) for name in ("mass", "inertia", "gain", "priority")]
 )
 """A cluster: the rows `members[start:stop]`. Its second half begins at `middle`, 0 until it is cut."""
 _KERNEL_CELLS = 1 << 26
 """The kernel takes about 0.1 s over so many values, on one thread and deaf to Ctrl-C."""
+_LAST_CUTS = 0.1
+"""Of k: enough to even out the gains of single cuts."""
 _SEED_STEP = 6364136223846793005  # the multiplier of Knuth's 64-bit congruential generator
 
 
 class Division(NamedTuple):
     clustering: Clustering
-    last_priority: float  # of the last cluster that was cut, or 0
+    last_gain: float  # the inertia that one of the last cuts saved, on average
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ class Hierarchy:
         firsts, labels = np.sort(np.append(firsts, nodes["middle"][best])), np.full(rows.n, -1, np.int32)
         labels[members] = np.arange(len(firsts), dtype=np.int32).repeat(np.diff(firsts, append=len(members)))
         clustering = Clustering(rows, labels, rows.take(members[np.resize(firsts, k)]))
-        return Division(clustering, nodes["priority"][best[-1]] if len(best) else 0.0)
+        last = nodes["gain"][best[-1 - int(_LAST_CUTS * k) :]]
+        return Division(clustering, last.mean() if len(last) else 0.0)
 
     def _rank(self, nodes: np.ndarray) -> None:
         """Until a cluster is cut, its inertia stands in for the gain, which cannot be larger."""
@@ -80,6 +83,7 @@ class Hierarchy:
 
     def _branch(self, parents: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The parents once they are cut, and their children."""
+        parents["gain"] = cuts[:, GAIN]
         if self.first == "gain":
             parents["priority"] = np.fmin(parents["priority"], cuts[:, GAIN])
         parents["priority"][~(cuts[:, GAIN] > 0)] = 0
