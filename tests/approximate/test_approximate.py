@@ -6,6 +6,7 @@ from sklearn.exceptions import ConvergenceWarning
 from kentroid import KMeans, load
 from kentroid.cli import main
 from kentroid.data.sources import as_data
+from kentroid.kernels.solvers import bisection, nearby
 from kentroid.solvers.nearby import Clustering
 
 
@@ -170,7 +171,7 @@ def test_separate_groups_each_get_a_centre():
 
 
 def test_refining_lowers_the_inertia():
-    X = inputs()["plane"]
+    X = inputs()["bytes"]
     assert approximate(200, refine=True).fit(X).inertia_ < 0.99 * approximate(200).fit(X).inertia_
 
 
@@ -192,3 +193,16 @@ def test_the_default_fit_at_a_large_k_with_few_different_rows():
     assert KMeans(550, random_state=0).fit(X).inertia_ == 0
     with pytest.warns(ConvergenceWarning):
         assert KMeans(600, random_state=0).fit(X).inertia_ == 0
+
+
+def test_no_step_is_too_long_for_ctrl_c(monkeypatch):
+    """The work of each call of a kernel is counted, since a clock is unreliable."""
+    X, largest = np.random.default_rng(0).normal(size=(20_000, 16)), []
+    monkeypatch.setattr("kentroid.kernels.threads.LONGEST_TASK", 1_000_000)
+    move_rows, cut_clusters = nearby.move_rows, bisection.cut_clusters
+    monkeypatch.setattr(nearby, "move_rows", lambda *a: (largest.append(a[4] - a[3]), move_rows(*a)))
+    monkeypatch.setattr(
+        bisection, "cut_clusters", lambda *a: (largest.append(np.diff(a[3][:, :2]).sum()), cut_clusters(*a))
+    )
+    approximate(200, n_jobs=1).fit(X)
+    assert 0 < max(largest) < len(X)
