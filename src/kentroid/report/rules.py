@@ -63,7 +63,7 @@ def find_rules(
         for j, variable in enumerate(variables)
         for level in (range(len(variable.levels))[:_MAX_LEVELS] if variable.levels else [None])
     ]
-    columns = [(test, variables[test.variable].filled[picked]) for test in tests]
+    columns = [(test, variables[test.variable].filled(picked)) for test in tests]
     features = np.array([each if test.level is None else test.passes(each) for test, each in columns], float)
     tree = _grown(tests, features, worth, features.argsort(axis=1), ())
     if tree.test is None:
@@ -143,9 +143,11 @@ def _leaves(
         )
         yield Rule(tuple(conditions), node.cluster, len(rows), int((labels[rows] == node.cluster).sum()))
         return
-    passes = node.test.passes(variables[node.test.variable].filled[rows])
+    passes = node.test.passes(variables[node.test.variable].filled(rows))
     for passed, branch in zip((False, True), node.branches, strict=True):
-        yield from _leaves(branch, variables, labels, rows[passes == passed], (*path, (node.test, passed)))
+        yield from _leaves(
+            branch, variables, labels, rows.compress(passes == passed), (*path, (node.test, passed))
+        )
 
 
 def _condition(variable: Variable, steps: Sequence[tuple[_Test, bool]]) -> str:
@@ -163,7 +165,12 @@ def _condition(variable: Variable, steps: Sequence[tuple[_Test, bool]]) -> str:
         return f"{name} {verb} {' or '.join(shorten(variable.levels[level], 30) for level in levels)}"
     if variable.kind == "flag":
         return f"with {name}" if passed else f"no {name}"
-    if variable.kind == "count" and not passed and failed[-1].threshold == 1 and variable.filled.min() == 0:
+    if (
+        variable.kind == "count"
+        and not passed
+        and failed[-1].threshold == 1
+        and np.nanmin(variable.values) == 0
+    ):
         return f"no {name}"
     # A later test of the same side is the tighter one.
     low, high = (

@@ -27,13 +27,15 @@ class Variable:
     def among(self, rows: np.ndarray) -> "Variable":
         return replace(self, values=self.values[rows])
 
+    def filled(self, rows: np.ndarray) -> np.ndarray:
+        """Their values, with the median for a gap as in the fit."""
+        values = self.values[rows]
+        return np.where(gaps, self._median, values) if (gaps := np.isnan(values)).any() else values
+
     @cached_property
-    def filled(self) -> np.ndarray:
-        """The values, with the median for a gap as in the fit."""
-        gaps = np.isnan(self.values)
-        if not gaps.any():
-            return self.values
-        return np.where(gaps, 0 if gaps.all() else np.median(self.values[~gaps]), self.values)
+    def _median(self) -> float:
+        known = self.values[~np.isnan(self.values)]
+        return float(np.median(known)) if len(known) else 0.0
 
 
 def numeric(name: str, values: np.ndarray) -> Variable:
