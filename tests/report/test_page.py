@@ -64,7 +64,7 @@ def test_a_browser_shows_the_users_text_as_text_with_no_errors_or_requests(
     assert "年龄" in page.inner_text("#profiles")
     lettering = page.locator("#clusters svg").first.locator("text").all_text_contents()
     assert {*map(str, range(k)), *([] if extra_columns else names)} <= set(lettering)
-    for width in (1280, 360):
+    for width in (1280, 900, 360):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == width
     page.emulate_media(media="print")
