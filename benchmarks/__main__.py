@@ -10,6 +10,7 @@ from benchmarks.harness import Settings, summary
 
 SUITES = (
     "engine",
+    "mixtures",
     "seeding",
     "wide",
     "methods",

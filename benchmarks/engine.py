@@ -1,20 +1,29 @@
-"""Lloyd's algorithm from one start, for up to 25 iterations with tol=0. In brackets: the inertia."""
+"""Lloyd's algorithm on real inputs, from one start, for up to 25 iterations with tol=0.
+
+In brackets: the inertia. `--sets` may hold texts.txt, with a text on each line, for the TF-IDF cells.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import faiss
 import numpy as np
 import sklearn.cluster
 from matplotlib.figure import Figure
+from sklearn.datasets import load_sample_image
+from sklearn.feature_extraction.text import TfidfVectorizer
 from superkmeans import SuperKMeans
 
 import kentroid
-from benchmarks.data import SHAPES, inertia, load_set, mixture, title, uniform
+from benchmarks.data import inertia, load_set
 from benchmarks.harness import OURS, Cell, Settings
 
+IntelKMeans = None
+with suppress(ImportError):  # x86 only
+    from sklearnex.cluster import KMeans as IntelKMeans
+
 ITERATIONS = 25
-FLOAT64_SHAPES = ((1_000_000, 3, 64), (500_000, 16, 32), (200_000, 64, 256))
 SET_CLUSTERS = {
     "letter": (26, 256),
     "skin": (16, 256),
@@ -57,9 +66,7 @@ def contenders(X: np.ndarray, k: int) -> dict[str, Callable[[], np.ndarray]]:
     }
     if k == 1:
         del calls["elkan"]  # scikit-learn would run Lloyd instead
-    with suppress(ImportError):  # x86 only
-        from sklearnex.cluster import KMeans as IntelKMeans
-
+    if IntelKMeans:
         calls["sklearnex"] = lambda: estimator(IntelKMeans).cluster_centers_
     return calls
 
@@ -69,16 +76,34 @@ def race(settings: Settings, name: str, make: Callable[[], np.ndarray | None], k
         settings.race(name, contenders(X, k), lambda centers: inertia(X, centers))
 
 
+def photo() -> np.ndarray:
+    return load_sample_image("china.jpg").reshape(-1, 3).astype(np.float32)
+
+
+def race_texts(settings: Settings, path: Path, k: int) -> None:
+    """faiss and SuperKMeans take no sparse rows."""
+    X = TfidfVectorizer(dtype=np.float32).fit_transform(path.read_text("utf-8").splitlines())
+    start = X[np.random.default_rng(1).choice(X.shape[0], k, replace=False)].toarray()
+
+    def fit(kind: type, **options: object) -> Callable[[], float]:
+        return lambda: kind(k, init=start, n_init=1, max_iter=ITERATIONS, tol=0, **options).fit(X).inertia_
+
+    calls = {OURS: fit(kentroid.KMeans), "scikit-learn": fit(sklearn.cluster.KMeans)}
+    calls["elkan"] = fit(sklearn.cluster.KMeans, algorithm="elkan")
+    if IntelKMeans:
+        calls["sklearnex"] = fit(IntelKMeans)
+    settings.race(f"TF-IDF, k={k}", calls, float)
+
+
 def run(settings: Settings) -> None:
-    for shape in SHAPES:
-        race(settings, title(*shape), lambda shape=shape: mixture(*shape), shape[2])
-    for shape in FLOAT64_SHAPES:
-        race(settings, f"{title(*shape)}, float64", lambda shape=shape: mixture(*shape, "float64"), shape[2])
+    for k in (16, 256):
+        race(settings, f"photo, k={k}", photo, k)
     for name, counts in SET_CLUSTERS.items():
         for k in counts:
             race(settings, f"{name}, k={k}", lambda name=name: load_set(settings.sets, name, "float32"), k)
-    for n, d, k in ((200_000, 32, 256), (50_000, 256, 256)):
-        race(settings, f"uniform {title(n, d, k)}", lambda n=n, d=d: uniform(n, d), k)
+    for k in (20, 200):
+        if settings.wants(f"TF-IDF, k={k}") and settings.sets and (settings.sets / "texts.txt").exists():
+            race_texts(settings, settings.sets / "texts.txt", k)
     if settings.charts:
         chart(settings.cells).savefig(settings.charts / "engine.png")
 

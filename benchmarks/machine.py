@@ -1,14 +1,33 @@
 """How much of the machine the kernels use: its second core, its `sgemm` rate and its memory bandwidth."""
 
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from unittest import mock
 
 import numpy as np
 from joblib import cpu_count
 
 from benchmarks.data import mixture, title, uniform
-from benchmarks.harness import Settings, best_time
+from benchmarks.harness import Settings, best_time, time_once
 from kentroid import KMeans
+from kentroid.kernels.threads import WORTH_A_THREAD, Threads
+
+
+def serial_share(call: Callable[[], object]) -> float:
+    """The share of a call's time on one thread that is spent outside work which threads could share."""
+    shared, original = [], Threads.map
+
+    def timed_map(threads: Threads, function: Callable, items: Sequence, cycles: float) -> list:
+        before = len(shared)
+        seconds, results = time_once(partial(original, threads, function, items, cycles))
+        if cycles >= 2 * WORTH_A_THREAD:
+            shared[before:] = [seconds]  # in place of the calls within it
+        return results
+
+    with mock.patch.object(Threads, "map", timed_map):
+        total = time_once(call)[0]
+    return 1 - sum(shared) / total
 
 
 def run(settings: Settings) -> None:
@@ -45,7 +64,10 @@ def run(settings: Settings) -> None:
         if settings.wants(name := f"fit {title(n, d, k)}"):
             X = mixture(n, d, k)
             one, two = (
-                timed(partial(KMeans(k, init=X[:k], max_iter=25, tol=0, n_jobs=jobs).fit, X))
-                for jobs in (1, 2)
+                partial(KMeans(k, init=X[:k], max_iter=25, tol=0, n_jobs=jobs).fit, X) for jobs in (1, 2)
             )
-            print(f"{name:<34} two threads give {one / two:.2f}x one")
+            gain, serial = timed(one) / timed(two), min(serial_share(one) for _ in range(2))
+            default = serial_share(partial(KMeans(k, random_state=0, n_jobs=1).fit, X))
+            print(
+                f"{name:<34} two threads give {gain:.2f}x one; serial {serial:.1%}, by default {default:.1%}"
+            )

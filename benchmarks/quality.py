@@ -17,10 +17,12 @@ from scipy.spatial.distance import cdist
 from sklearn import cluster
 
 from benchmarks.data import SHAPES, inertia, load_set, mixture, title
-from benchmarks.harness import OURS, Settings
+from benchmarks.engine import IntelKMeans
+from benchmarks.harness import OURS, Settings, time_once
 from kentroid import KMeans
 
 ESTIMATORS = {OURS: KMeans, "scikit-learn": cluster.KMeans, "bkmeans": BKMeans}
+ESTIMATORS |= {"sklearnex": IntelKMeans} if IntelKMeans else {}
 LABELLED = ("s1", "s3", "a1", "a3", "unbalance", "birch1")
 SEEDS = 20
 
@@ -62,14 +64,24 @@ def labelled_set(settings: Settings, name: str, X: np.ndarray) -> None:
         print(f"    with clutter and trim=0.05: {successes(partial(trimmed_centers, X, k), truth)}")
 
 
+def in_equal_time(X: np.ndarray, k: int) -> np.ndarray:
+    """The best of scikit-learn's restarts, until they have taken at least as long as kentroid's fit."""
+    left, fits = time_once(partial(centers_of, OURS, X, k))[0], []
+    while left > 0:
+        seconds, fit = time_once(partial(cluster.KMeans(k, random_state=len(fits)).fit, X))
+        left, fits = left - seconds, [*fits, fit]
+    return min(fits, key=lambda fit: fit.inertia_).cluster_centers_
+
+
 def best_known(folder: Path, table: Path) -> None:
     with table.open(newline="") as file:
         problems = [(load_set(folder, line["dataset"]), line) for line in csv.DictReader(file)]
-    for who in ESTIMATORS:
+    solvers = {who: partial(centers_of, who) for who in ESTIMATORS}
+    for who, solve in (solvers | {"scikit-learn, in equal time": in_equal_time}).items():
         gaps, proven = [], []
         for X, line in problems:
             if X is not None:
-                gaps.append(inertia(X, centers_of(who, X, int(line["k"]))) / float(line["inertia"]) - 1)
+                gaps.append(inertia(X, solve(X, int(line["k"]))) / float(line["inertia"]) - 1)
                 proven += gaps[-1:] if line["proven_optimal"] == "yes" else []
         print(
             f"best known, {who}: mean gap {statistics.mean(gaps):+.3%} on {len(gaps)} problems, "
