@@ -27,6 +27,7 @@ model = kentroid.KMeans("auto").fit(kentroid.Prepare().fit_transform(X))
 kentroid.KMeans(40, algorithm="approximate").fit(X)
 kentroid.choose_k(X)
 kentroid.LinkedKMeans(trim="auto").fit(X)
+kentroid.KMeans(3, balanced=True).fit(X).predict(X)
 kentroid.k_means(X, 3)
 for columns in (1, 4):
     kentroid.k_means_batch(rng.random((2, 16_000, columns)), 64)

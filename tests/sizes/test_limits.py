@@ -56,6 +56,14 @@ def test_balanced_sizes_differ_by_a_row_at_most(options, d):
         np.testing.assert_array_equal(model.predict(X), model.labels_)
 
 
+def test_a_mild_cap_keeps_the_approximate_centres():
+    X, options = uneven(4000, 8), {"algorithm": "approximate", "random_state": 0}
+    free = KMeans(40, **options).fit(X)
+    capped = KMeans(40, size_max=(cap := free.cluster_sizes_.max() - 10), **options).fit(X)
+    assert capped.cluster_sizes_.max() == cap
+    assert sorted(capped.cluster_centers_.tolist()) == sorted(free.cluster_centers_.tolist())
+
+
 def test_a_memory_map_too_large_for_one_copy(tmp_path, monkeypatch):
     X = uneven().astype(np.float32)
     expected = KMeans(6, size_max=550, random_state=0).fit(X).labels_

@@ -15,6 +15,8 @@ _FAR_OFF = 3.0
 """Times 1 / sqrt(rows a cluster): twice the imbalance that the prices of a quarter of the rows leave."""
 _SPARE_MOVES, _MOVES_PER_CLUSTER, _MOST_MOVES = 6.0, 12.0, 0.5
 """The graph starts with so many moves for each row too many and each cluster, up to this share."""
+_LONG_ROWS = 100
+"""With so many columns it starts with twice that, since to measure rows again is dearer."""
 _PART_CYCLES, _MOST_PARTS = 2e7, 64
 """The shape alone decides how clusters are shared among threads, so these cannot change a bit."""
 
@@ -91,9 +93,8 @@ class Transport:
             self.nearest.assign(centers)
             labels = self.nearest.labels
         imbalance = transport.begin(self.graph, self.market, labels, self.weights) / self.total
-        self.share = min(
-            _SPARE_MOVES * imbalance + _MOVES_PER_CLUSTER * len(centers) / self.rows.n, _MOST_MOVES
-        )
+        share = _SPARE_MOVES * imbalance + _MOVES_PER_CLUSTER * len(centers) / self.rows.n
+        self.share = min(share, _MOST_MOVES) * min(1 + self.rows.d / _LONG_ROWS, 5)
         return imbalance
 
     def _measure_ahead(self) -> None:
@@ -101,7 +102,9 @@ class Transport:
         graph, market, k = self.graph, self.market, len(self.prices)
         if (cycles := self.rows.n * (k * (self.rows.d + 6) / 8 + 100)) < _PART_CYCLES:
             return
-        is_full = (market.loads > market.highs) | (self.prices != 0)
+        is_full = (market.loads > 0.95 * market.highs) | (self.prices != 0)
+        if not ((market.loads > market.highs) | (market.loads < market.lows)).any():
+            return
         clusters = np.flatnonzero(is_full | (market.loads < market.lows).any())
         cycles *= market.loads[clusters].sum() / self.total
         count = min(len(clusters), 2 * math.ceil(cycles / _PART_CYCLES), _MOST_PARTS)

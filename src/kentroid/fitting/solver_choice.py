@@ -26,7 +26,7 @@ def with_best_solver(rows: Data, start: Start, options: Options) -> Options:
         from kentroid.solvers.limited import WithinLimits  # which other fits should not wait for
 
         free = options.solver
-        return replace(options, solver=WithinLimits(free.max_iter, free.tol, free.progress, free))
+        return replace(options, solver=WithinLimits(free.max_iter, free.tol, free.progress, free=free))
     seeks_optimum = type(options.solver) is Lloyd and refines(start, options)
     is_plain = rows.objective is OBJECTIVE and rows.constraint == Constraint()
     is_at_hand = rows.supports(Need.LOCAL) or min(rows.n, options.max_samples or rows.n) <= _MOST_GATHERED

@@ -41,10 +41,8 @@ class WithinLimits(Solver[LocalData]):
         if (centers := start.given) is None:
             run = self.free.solve(rows.constrained(Constraint()), k, start, rng, refining)
             run.partition.release()
-            weights, (lows, highs) = (
-                run.stats.weights * (limits.total / run.stats.weights.sum()),
-                limits.stated(k),
-            )
+            lows, highs = limits.stated(k)
+            weights = run.stats.weights * (limits.total / run.stats.weights.sum())
             order = _matched(weights, lows, np.minimum(highs, limits.total))
             centers, least = run.centers[order], run.inertia
             if self.free.name == "approximate":

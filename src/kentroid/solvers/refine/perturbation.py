@@ -4,7 +4,6 @@ Splits and merges change the number of clusters, so they cannot keep the limits.
 limits themselves push centres towards where the rows are.
 """
 
-import math
 from itertools import count
 
 import numpy as np
@@ -21,8 +20,11 @@ _TOL, _GAIN = 1e-3, 1e-3
 """Of the runs on samples, and the least share of the inertia that counts as saved."""
 _HARMLESS = 1.01
 """Limits that raise the inertia by less than this leave nothing to search for."""
-_WORK = 5e9
-"""Rough CPU cycles, counted and not timed, after which the search ends."""
+_WORK, _PATIENCE = 4e8, 0.09
+"""The search ends after so many cycles for each column, or k (columns + 2) times so many failures in a row.
+
+Work is counted, not timed. Both grow with the columns, as does the number of optima.
+"""
 
 
 def perturb_centers(
@@ -41,7 +43,7 @@ def perturb_centers(
     first = small.converge(centers, _TOL)
     best = judge.converge(first.centers, tol)
     if best.inertia / best.stats.weights.sum() > _HARMLESS * least / rows.every_weight().sum():
-        found = _search(small, first, math.ceil(k * math.sqrt(columns) / 4), rng, whole.progress)
+        found = _search(small, first, rng, whole.progress)
         if found is not first:
             other = judge.converge(found.centers, tol)
             best = other if other.inertia < best.inertia else best
@@ -50,16 +52,15 @@ def perturb_centers(
     return best if whole.centers is best.centers else whole.converge(best.centers, tol)
 
 
-def _search(
-    partition: LimitedPartition, best: Run, patience: int, rng: np.random.Generator, progress: Progress
-) -> Run:
-    """Until `patience` moves in a row have failed. The rows are assigned to the centres of `best`."""
+def _search(partition: LimitedPartition, best: Run, rng: np.random.Generator, progress: Progress) -> Run:
+    """The best run that moves lead to. At first the rows are assigned to the centres of `best`."""
     rows, k, failures, work = partition.rows, partition.k, 0, 0.0
+    columns = min(rows.width, _MOST_COLUMNS)
     lows, highs = partition.limits.stated(k)
     moves = 3 if np.ptp(lows) == 0 and (highs == highs[0]).all() else 4
     labels, by_price = partition.labels(), partition.assigner.transport.prices.argsort(kind="stable")
     for turn in count():
-        if failures >= patience or work > _WORK:
+        if failures >= _PATIENCE * k * (columns + 2) or work > _WORK * columns:
             break
         progress("refining", min(turn, 99), 100)
         shuffled = rng.permutation(rows.n)
