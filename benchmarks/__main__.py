@@ -24,6 +24,7 @@ SUITES = (
     "command",
     "columns",
     "medoids",
+    "sizes",
     "medians",
     "shapes",
     "starts",
