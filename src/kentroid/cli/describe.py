@@ -96,7 +96,7 @@ def describe(
             data, model, results, sorted(columns[j] for j in leading[:_MAX_EXAMPLE_COLUMNS])
         ),
     )
-    findings = replace(findings, hint=shape_hint(findings))
+    findings = replace(findings, hint=None if options.limits_sizes else shape_hint(findings))
     if not arguments.report:
         return findings
     from kentroid.cli.alternatives import alternatives  # imports are much of a small fit's time
