@@ -52,3 +52,19 @@ def test_a_sample_costs_little_and_keeps_a_small_far_cluster(metric, shrink_limi
     assert weights[sampled.medoid_indices_].all()
     assert np.array_equal(sampled.labels_, sampled.predict(X))
     assert np.array_equal(sampled.medoid_indices_, again.medoid_indices_)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_screening_costs_little_and_keeps_a_small_far_cluster(metric, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = 12 * np.eye(8)[rng.integers(4, size=5000)] + rng.exponential(size=(5000, 8))
+    X[:5] -= 5000
+    weights = rng.integers(1, 4, size=5000)
+    screened, again = (
+        KMedoids(5, metric=metric, init="random", random_state=0, n_jobs=n).fit(X, sample_weight=weights)
+        for n in (1, 3)
+    )
+    monkeypatch.setattr("kentroid.solvers.medoids.swap._SAMPLE", len(X))
+    unscreened = KMedoids(5, metric=metric, random_state=0).fit(X, sample_weight=weights)
+    assert screened.inertia_ <= 1.002 * unscreened.inertia_
+    assert np.array_equal(screened.medoid_indices_, again.medoid_indices_)

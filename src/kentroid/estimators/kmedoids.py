@@ -25,8 +25,9 @@ class KMedoids(Clusterer):
         The start: "k-means++", "random", "first", "gaussian", "mst" or "merge", n_clusters row numbers,
         centres of shape (n_clusters, n_features), or `init(X, n_clusters, random_state)` that gives centres.
     method : "swap" or "alternate"
-        "swap" (FasterPAM) exchanges medoids with other rows until no exchange lowers the cost. "alternate"
-        is Lloyd's loop with each cluster's medoid as its centre: quicker, and usually costlier.
+        "swap" (FasterPAM) exchanges medoids with other rows until no exchange lowers the cost. Above 3,072
+        rows it screens the exchanges on samples. "alternate" is Lloyd's loop with each cluster's medoid as
+        its centre: quicker, and usually costlier.
     metric : "euclidean", "manhattan", "cosine" or "precomputed"
         With "precomputed", `fit` takes the square matrix of distances, and the other methods take the
         distances from new rows to the rows that were fitted.

@@ -65,26 +65,21 @@ def greedy_indices(rows: LocalData, k: int, trials: int, rng: np.random.Generato
         scaling = scaling_around(rows.take(np.asarray(counted[:: 1 + len(counted) // 32])))
         panels, weights = scaled_panels(rows, np.arange(rows.n), scaling)
         return _greedy(panels, weights, rows.draw(1, rng), rng.random((k, trials)), rows.threads)
-    rows = rows.narrowed()[0]
+    return _greedy_by_lengths(rows.narrowed()[0], rows.draw(1, rng), rng.random((k, trials)))
 
+
+def _greedy_by_lengths(rows: LocalData, given: np.ndarray, draws: np.ndarray) -> np.ndarray:
     def costs_at(tried: np.ndarray) -> np.ndarray:
         return np.power(rows.lengths(rows.take(tried)).T, rows.objective.power, dtype=np.float64)
 
-    return greedy_by_costs(costs_at, rows.every_weight(), rows.draw(1, rng), rng.random((k, trials)))
-
-
-def greedy_by_costs(
-    costs_at: Callable[[np.ndarray], np.ndarray], weights: np.ndarray, given: np.ndarray, draws: np.ndarray
-) -> np.ndarray:
-    """As `greedy_indices`, after the `given` rows. `costs_at(tried)` has a line of n costs for each."""
-    n, lines = len(weights), np.zeros(padded(len(weights)), np.float32)
-    lines[:n] = weights / weights.max()
-    first = costs_at(given[:1])[0]
+    weights, lines = rows.every_weight(), np.zeros(padded(rows.n), np.float32)
+    lines[: rows.n] = weights / weights.max()
+    first = costs_at(given)[0]
     first = np.sort(first[(first > 0) & (weights > 0)])
     unit = float(first[len(first) // 2]) if len(first) else 1.0
 
     def fill(tried: np.ndarray, out: np.ndarray) -> None:
-        out[: len(tried), :n] = costs_at(tried).clip(0, np.float64(unit * _LARGEST_COST)) / unit
+        out[: len(tried), : rows.n] = costs_at(tried).clip(0, np.float64(unit * _LARGEST_COST)) / unit
 
     return _greedy(
         np.empty((len(lines) // WIDTH, 0, WIDTH), np.float32), lines, given, draws, Threads(1), fill

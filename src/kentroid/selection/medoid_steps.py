@@ -4,7 +4,6 @@ import numpy as np
 
 from kentroid.data.local import LocalData
 from kentroid.fitting.options import Options
-from kentroid.init.plus_plus import usual_trials
 from kentroid.selection.path import Solution
 from kentroid.solvers.medoids.assignment import assign, snap
 from kentroid.solvers.medoids.solvers import grown
@@ -26,9 +25,7 @@ class MedoidSteps:
         return self._settled(self.every[:1])
 
     def grown(self, solution: Solution, k: int) -> Solution:
-        medoids = grown(
-            self.rows, self.every, self.weights, solution.centers, self.rng.random((k, usual_trials(k) ** 2))
-        )
+        medoids = grown(self.rows, self.every, self.weights, solution.centers, k, self.rng)
         if len(np.unique(medoids)) < k:
             medoids = snap(self.rows, self.rows.take(medoids), self.every)
         return self._settled(medoids)

@@ -11,6 +11,7 @@ import numpy as np
 
 from kentroid.kernels.distances.pairwise import STRIP, Space, fill_strip
 from kentroid.kernels.jit import Array1D, Array2D, Array3D, Real, inline, kernel, routine
+from kentroid.kernels.simd.tile import HEIGHT, aligned_zeros
 from kentroid.kernels.simd.vector import WIDTH, bits, first_bit, fma, load, maximum, minimum, store
 
 _MIN_GAIN = 1e-11  # of the summed changes: a smaller gain could be float64 rounding
@@ -31,6 +32,65 @@ class SwapState(NamedTuple):
     waiting: Array1D[np.int64]  # scratch: up to STRIP rows to rank again,
     gathered: Array2D[Real]  # their points
     strip: Array2D[Real]  # and their distances
+
+
+class Scratch(NamedTuple):
+    """For some panels of candidates."""
+
+    panels: Array3D[Real]
+    changes: Array3D[Real]  # (panels, k + 1, WIDTH)
+    distances: Array2D[Real]  # (rows, WIDTH)
+
+
+def new_scratch(points: np.ndarray, k: int, panels: int, rows: int) -> Scratch:
+    shapes = (panels, points.shape[1], WIDTH), (panels, k + 1, WIDTH), (rows + HEIGHT, WIDTH)
+    return Scratch(*[aligned_zeros(shape, points.dtype) for shape in shapes])
+
+
+@routine
+def _lay_out(points: np.ndarray, positions: np.ndarray, panels: np.ndarray) -> None:
+    for at in range(len(positions)):
+        for f in range(points.shape[1]):
+            panels[at // WIDTH, f, at % WIDTH] = points[positions[at], f]
+
+
+@routine
+def _measure(space: Space, points: np.ndarray, candidates: np.ndarray, scratch: Scratch) -> None:
+    """Fill in the distances from each row to one panel of candidates."""
+    _lay_out(points, candidates, scratch.panels)
+    for start in range(0, len(points), STRIP):
+        fill_strip(space, points[start : start + STRIP], scratch.panels, 0, scratch.distances[start:])
+
+
+@kernel
+def add_medoid(
+    space: Space,
+    points: Array2D[Real],
+    weights: Array1D[Real],
+    first: Array1D[Real],
+    tried: Array1D[np.int64],
+    draws: Array1D[np.float64],
+    scratch: Scratch,
+) -> int:
+    """A step of greedy k-means++: the best row of `tried`, which is then drawn anew by the rising `draws`."""
+    _measure(space, points, tried, scratch)
+    distances, costs = scratch.distances, scratch.changes[0, 0]
+    sums = minimum(load(costs, 0), 0)
+    for row in range(len(points)):
+        sums = fma(minimum(load(distances, row * WIDTH), first[row]), weights[row], sums)
+    store(costs, 0, sums)
+    best, total, running, at = 0, 0.0, 0.0, 0
+    for lane in range(len(tried)):
+        best = lane if costs[lane] < costs[best] else best
+    for row in range(len(points)):
+        first[row] = min(first[row], distances[row, best])
+        total += np.float64(first[row]) * weights[row]
+    chosen = tried[best]
+    for row in range(len(points)):
+        running += np.float64(first[row]) * weights[row]
+        while at < len(tried) and draws[at] * total < running:
+            tried[at], at = row, at + 1
+    return chosen
 
 
 @inline
@@ -65,6 +125,7 @@ def _rank_waiting(state: SwapState, count: int) -> None:
 
 @kernel
 def rank(state: SwapState, start: int, stop: int) -> None:
+    _lay_out(state.points, state.medoids, state.panels)
     for first in range(start, stop, STRIP):
         count = stop - first if stop - first < STRIP else STRIP
         for at in range(count):
@@ -76,6 +137,9 @@ def rank(state: SwapState, start: int, stop: int) -> None:
 def _add_changes(state: SwapState, start: int, distances: np.ndarray, changes: np.ndarray) -> None:
     """Add what some rows contribute to `changes[medoid]`, and to `changes[k]`, which holds for any medoid."""
     _, _, weights, medoids, _, nearest, _, first, second, _, _, _ = state
+    for medoid in range(0 if start else len(changes)):
+        for lane in range(WIDTH):
+            changes[medoid, lane] = 0
     shared = load(changes, len(medoids) * WIDTH)
     for at in range(len(distances)):
         row = start + at
@@ -86,16 +150,35 @@ def _add_changes(state: SwapState, start: int, distances: np.ndarray, changes: n
     store(changes, len(medoids) * WIDTH, shared)
 
 
+@inline
+def _best_swap(changes: np.ndarray, lane: int) -> tuple[float, int]:
+    """What a candidate would do to the cost in place of the medoid that suits it best, and that medoid."""
+    k, best = len(changes) - 1, 0
+    for medoid in range(1, k):
+        best = medoid if changes[medoid, lane] < changes[best, lane] else best
+    return changes[best, lane] + changes[k, lane], best
+
+
 @kernel
 def price_swaps(
-    state: SwapState, candidates: Array3D[Real], strip: Array2D[Real], changes: Array3D[Real]
+    state: SwapState,
+    points: Array2D[Real],
+    candidates: Array1D[np.int64],
+    scratch: Scratch,
+    prices: Array1D[Real],
 ) -> None:
-    """Fill the zeros `changes`, of shape (panels, k + 1, WIDTH), for some panels of candidates."""
-    for start in range(0, len(state.points), STRIP):
-        some = state.points[start : start + STRIP]
-        for panel in range(len(candidates)):
-            fill_strip(state.space, some, candidates, panel, strip)
-            _add_changes(state, start, strip[: len(some)], changes[panel])
+    """Set `prices[candidates]`, which are positions in `points`, to their best changes of the cost."""
+    panels, changes, strip = scratch
+    for first in range(0, len(candidates), len(panels) * WIDTH):
+        group = candidates[first : first + len(panels) * WIDTH]
+        _lay_out(points, group, panels)
+        for start in range(0, len(state.points), STRIP):
+            some = state.points[start : start + STRIP]
+            for panel in range(-(-len(group) // WIDTH)):
+                fill_strip(state.space, some, panels, panel, strip)
+                _add_changes(state, start, strip[: len(some)], changes[panel])
+        for at in range(len(group)):
+            prices[group[at]] = _best_swap(changes[at // WIDTH], at % WIDTH)[0]
 
 
 @routine
@@ -130,21 +213,18 @@ def _replace(state: SwapState, distances: np.ndarray, lane: int, medoid: int, ca
 
 
 @kernel
-def swap_best(
-    state: SwapState, candidates: Array1D[np.int64], distances: Array2D[Real], changes: Array2D[Real]
-) -> bool:
-    """Make the best exchange, if any pays, with a panel of candidates at these (n, WIDTH) distances."""
-    k = len(state.medoids)
-    for medoid in range(k + 1):
-        for lane in range(WIDTH):
-            changes[medoid, lane] = 0
-    _add_changes(state, 0, distances, changes)
-    best, leaving, joining = 0.0, -1, 0
-    for medoid in range(k):
+def try_swaps(state: SwapState, candidates: Array1D[np.int64], scratch: Scratch) -> int:
+    """Make the best exchange with one panel of candidates for as long as it pays. Returns how many did."""
+    _measure(state.space, state.points, candidates, scratch)
+    distances, changes, count = scratch.distances[: len(state.points)], scratch.changes[0], 0
+    while True:
+        _add_changes(state, 0, distances, changes)
+        least, leaving, joining = 0.0, -1, 0
         for lane in range(len(candidates)):
-            if changes[medoid, lane] + changes[k, lane] < best:
-                best, leaving, joining = changes[medoid, lane] + changes[k, lane], medoid, lane
-    if leaving < 0 or not _lowers_cost(state, distances, joining, leaving):
-        return False
-    _replace(state, distances, joining, leaving, candidates[joining])
-    return True
+            change, medoid = _best_swap(changes, lane)
+            if change < least:
+                least, leaving, joining = change, medoid, lane
+        if leaving < 0 or not _lowers_cost(state, distances, joining, leaving):
+            return count
+        _replace(state, distances, joining, leaving, candidates[joining])
+        count += 1

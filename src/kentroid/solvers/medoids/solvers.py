@@ -8,6 +8,8 @@ import numpy as np
 from kentroid.data.local import LocalData
 from kentroid.init import plus_plus
 from kentroid.init.base import Start, start_at
+from kentroid.kernels.simd.vector import WIDTH
+from kentroid.kernels.solvers import fasterpam
 from kentroid.objectives.stats import ClusterStats
 from kentroid.solvers.base import FixedPartition, Run, Solver
 from kentroid.solvers.medoids.alternate import alternate
@@ -49,11 +51,12 @@ class MedoidSolver(Solver[LocalData]):
     ) -> Run:
         among, weights = _searched_rows(rows, k, rng)
         if start is plus_plus.START:  # by distances, not their squares, and among the searched rows
-            first = rng.choice(len(among), 1, p=weights / weights.sum())
-            drawn = among[grown(rows, among, weights, first, rng.random((k, plus_plus.usual_trials(k))))]
+            running = weights.cumsum()
+            first = running.searchsorted(rng.random(1) * running[-1], "right")
+            drawn = among[grown(rows, among, weights, first, k, rng)]
         else:
             drawn = start(rows, k, rng)
-        if drawn.ndim == 1 and len(np.intersect1d(drawn, among)) == k:
+        if drawn.ndim == 1 and len(set(drawn.tolist()).intersection(among.tolist())) == k:
             begun = _Begun(among, weights, drawn, None)
         else:
             points = drawn if drawn.ndim == 2 else rows.take(drawn)
@@ -94,22 +97,29 @@ class Alternate(MedoidSolver):
 
 
 def grown(
-    rows: LocalData, among: np.ndarray, weights: np.ndarray, given: np.ndarray, draws: np.ndarray
+    rows: LocalData,
+    among: np.ndarray,
+    weights: np.ndarray,
+    given: np.ndarray,
+    k: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """The `given` positions in `among`, and more by greedy k-means++: one for each line of `draws`."""
+    """The `given` positions in `among`, and more up to k by greedy k-means++, with a trial in each lane."""
     pairwise = next(rows.pairwise(among))
-    panels = pairwise.panels(among)
-    return plus_plus.greedy_by_costs(
-        lambda tried: pairwise.block(pairwise.points(among[tried]), panels)[:, : len(among)],
-        weights,
-        given,
-        draws,
-    )
+    points, tried, chosen = pairwise.points(among), np.empty(WIDTH, np.int64), np.empty(k, np.int64)
+    weights, first = (weights / weights.max()).astype(points.dtype), np.full(len(among), np.inf, points.dtype)
+    scratch = fasterpam.new_scratch(points, 0, 1, len(among))
+    for step, draws in enumerate(np.sort(rng.random((k, WIDTH)))):
+        if step < len(given):
+            tried[:] = given[step]
+        chosen[step] = fasterpam.add_medoid(pairwise.space, points, weights, first, tried, draws, scratch)
+    return chosen
 
 
 def _searched_rows(rows: LocalData, k: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Indices and weights: of all rows that count, or of a sample that keeps small, far clusters."""
-    weights, among, size = rows.every_weight(), np.asarray(rows.counted()), max(EXHAUSTIVE_ROWS, 8 * k)
+    weights, size = rows.every_weight(), max(EXHAUSTIVE_ROWS, 8 * k)
+    among = np.flatnonzero(weights)
     if len(among) < k:  # some medoids must be rows of no weight, or else repeats, but never without direction
         spare = np.flatnonzero(rows.for_zero_rows(weights == 0, False))
         among = np.sort(np.resize(np.append(among, spare), k))

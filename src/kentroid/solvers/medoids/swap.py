@@ -2,6 +2,9 @@
 
 The paper tries one candidate at a time. Here the threads price a batch of candidates against the same
 medoids, and the promising ones are then tried in turn. The batches do not depend on the threads.
+
+Among many rows, a batch is first priced on a sample of them, as in BanditPAM (Tiwari et al. 2020), and only
+its cheapest candidates on all. So a pass takes linear time, and every exchange still lowers the true cost.
 """
 
 from typing import NamedTuple
@@ -10,7 +13,7 @@ import numpy as np
 
 from kentroid.data.local import LocalData
 from kentroid.kernels.distances.pairwise import HEIGHT, STRIP, Pairwise
-from kentroid.kernels.simd.tile import aligned_zeros, as_panels
+from kentroid.kernels.simd.tile import aligned_zeros, padded
 from kentroid.kernels.simd.vector import WIDTH
 from kentroid.kernels.solvers import fasterpam
 from kentroid.kernels.threads import LONGEST_TASK
@@ -19,6 +22,9 @@ from kentroid.solvers.base import Progress, silent
 _BATCH = 512  # candidates: enough to keep the threads busy, and few enough that their prices stay fresh
 _NEIGHBOURS = 16  # candidates that stay together: in a precomputed matrix they share cache lines
 _SHAKES, _SHAKEN = 12, 4  # rounds, and medoids moved in each
+_POOL = 400  # the most candidates in a shake, unless k asks for more: half as many cost 0.02% on letter
+_SAMPLE, _SAMPLE_EACH = 1024, 32  # rows that screen a batch, in all and for each medoid: half cost up to 0.3%
+_GROUP = 4  # panels of candidates that share one reading of the rows
 _TOLERATED_ROUNDING = 1e-4  # of the cost, before float32 gives way to float64
 
 
@@ -53,7 +59,7 @@ def swap(
         while quiet < len(batches) and n_iter < max_iter:
             n_iter += 1
             for batch in batches:
-                quiet = 0 if search.improve(batch) else quiet + 1
+                quiet = 0 if search.improve(search.screened(batch, rng)) else quiet + 1
                 if quiet == len(batches):
                     break
             progress("iterating", n_iter, max_iter)
@@ -75,14 +81,16 @@ def _batches(candidates: np.ndarray) -> list[np.ndarray]:
 def _shake(search: "_Search", rng: np.random.Generator) -> bool:
     """Move a few medoids at random, exchange again, and keep what is cheaper. Says whether anything changed.
 
-    Only the rows that the last pass priced lowest take part, so all rounds together cost about one pass.
+    Only the rows that the last pass priced lowest take part, so all rounds cost a pass or a few.
     """
     n, k, before = len(search.points), search.k, search.state.medoids.copy()
-    pool = np.argsort(search.prices, kind="stable")[: max(n // 25, 64, 4 * k)]
+    pool = np.argsort(search.prices, kind="stable")[: max(min(n // 25, _POOL), 64, 4 * k)]
     best, least = before, search.cost()
     for _ in range(min(_SHAKES, n // (2 * len(pool))) if k > 1 else 0):
         medoids, count = best.copy(), min(k - 1, _SHAKEN)
-        medoids[rng.choice(k, count, replace=False)] = rng.choice(np.setdiff1d(pool, best), count, False)
+        taken = set(best.tolist())
+        drawn = [row for row in rng.permutation(pool)[: k + count].tolist() if row not in taken]
+        medoids[rng.permutation(k)[:count]] = drawn[:count]
         search.start_from(medoids)
         while sum(map(search.improve, _batches(pool))):
             pass
@@ -104,8 +112,8 @@ class _Search:
             space=pairwise.space,
             points=points,
             weights=(weights / weights.max()).astype(dtype),
-            medoids=medoids,
-            panels=self._panels(medoids),
+            medoids=medoids.copy(),
+            panels=aligned_zeros((padded(self.k) // WIDTH, points.shape[1], WIDTH), dtype),
             nearest=np.zeros(n, np.int32),
             runner_up=np.zeros(n, np.int32),
             first=np.empty(n, dtype),
@@ -115,10 +123,12 @@ class _Search:
             strip=pairwise.strip(),
         )
         self.prices = np.zeros(n, dtype)  # each row's latest, as a candidate
+        self.scratch = fasterpam.new_scratch(points, self.k, _GROUP, max(n, STRIP))
+        self.rounding = (self.state.weights * pairwise.rounding(points)).sum()
         self.start_from(medoids)
 
     def start_from(self, medoids: np.ndarray) -> None:
-        self.state = self.state._replace(medoids=medoids.copy(), panels=self._panels(medoids))
+        self.state.medoids[:] = medoids
         n, step = len(self.points), 1 + int(LONGEST_TASK / self.pairwise.cycles(self.k))
         for start in range(0, n, step):
             fasterpam.rank(self.state, start, min(start + step, n))
@@ -126,44 +136,56 @@ class _Search:
     def cost(self) -> float:
         return float(np.einsum("i,i", self.state.weights, self.state.first, dtype=np.float64))
 
+    def screened(self, candidates: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The candidates that a fresh sample of the rows prices lowest, or all if that would save little."""
+        state, n, size = self.state, len(self.points), max(_SAMPLE, _SAMPLE_EACH * self.k)
+        if n <= 3 * size:
+            return candidates
+        # A row can change the cost by its second distance, so far rows and small, far clusters are favoured.
+        stakes = state.weights * (state.second if self.k > 1 else state.first).astype(np.float64)
+        stakes += state.weights * (stakes.sum() / state.weights.sum())
+        if not 0 < stakes.sum() < np.inf:
+            return candidates
+        chances = np.minimum(stakes * (size / stakes.sum()), 1)
+        drawn = np.flatnonzero(rng.random(n) < chances)
+        weights = np.zeros_like(state.weights)
+        weights[drawn] = state.weights[drawn] / chances[drawn]
+        sample = state._replace(
+            points=self.points[np.append(drawn, [0] * HEIGHT)][: len(drawn)],  # a tile reads past the last
+            weights=weights[drawn],
+            nearest=state.nearest[drawn],
+            first=state.first[drawn],
+            second=state.second[drawn],
+        )
+        self._price(sample, candidates)
+        # What a candidate saves on its own row is known exactly.
+        self.prices[candidates] += (weights - state.weights)[candidates] * state.first[candidates]
+        return self._by_price(candidates)[: padded(1 + len(candidates) * size // n)]
+
     def improve(self, candidates: np.ndarray) -> bool:
         """Make exchanges with these candidates, and say whether there were any."""
-        before = self.state.medoids.copy()
+        swaps = 0
         while len(candidates):
-            self.prices[candidates] = changes = self._best_changes(candidates)
-            candidates = candidates[np.argsort(changes, kind="stable")[: np.count_nonzero(changes < 0)]]
-            paid = True
+            self._price(self.state, candidates)
+            candidates, paid = self._by_price(candidates[self.prices[candidates] < 0]), 1
             while paid and len(candidates):  # a panel that does not pay shows that the prices are out of date
-                paid, candidates = self._try(candidates[:WIDTH]), candidates[WIDTH:]
-        return not np.array_equal(before, self.state.medoids)
+                paid = fasterpam.try_swaps(self.state, candidates[:WIDTH], self.scratch)
+                swaps, candidates = swaps + paid, candidates[WIDTH:]
+        return swaps > 0
 
-    def _try(self, candidates: np.ndarray) -> bool:
-        distances = self.pairwise.block(self.points, self._panels(candidates))
-        scratch, paid = aligned_zeros((self.k + 1, WIDTH), self.dtype), False
-        while fasterpam.swap_best(self.state, candidates, distances, scratch):
-            paid = True
-        return paid
+    def _by_price(self, candidates: np.ndarray) -> np.ndarray:
+        return candidates[self.prices[candidates].argsort(kind="stable")]
 
-    def _best_changes(self, candidates: np.ndarray) -> np.ndarray:
-        """What each candidate would do to the cost, in place of the medoid that suits it best."""
-        panels = self._panels(candidates)
-        changes = aligned_zeros((len(panels), self.k + 1, WIDTH), self.dtype)
-        cycles = self.pairwise.cycles(len(self.points) * len(candidates))
-        step = 4 if cycles < 8 * LONGEST_TASK else 1
+    def _price(self, state: fasterpam.SwapState, candidates: np.ndarray) -> None:
+        def price(start: int, stop: int) -> None:
+            some = candidates[start * WIDTH : stop * WIDTH]
+            scratch = fasterpam.new_scratch(self.points, self.k, _GROUP, STRIP) if start else self.scratch
+            fasterpam.price_swaps(state, self.points, some, scratch, self.prices)
 
-        def price(at: int) -> None:
-            fasterpam.price_swaps(
-                self.state, panels[at : at + step], self.pairwise.strip(), changes[at : at + step]
-            )
-
-        self.threads.map(price, range(0, len(panels), step), cycles)
-        return (changes[:, :-1].min(axis=1) + changes[:, -1]).ravel()[: len(candidates)]
-
-    def _panels(self, positions: np.ndarray) -> np.ndarray:
-        return as_panels(self.points[positions], self.dtype)
+        cycles = self.pairwise.cycles(len(state.points) * len(candidates))
+        self.threads.for_blocks(price, padded(len(candidates)) // WIDTH, cycles)
 
     def is_too_coarse(self) -> bool:
         """Whether rounding the rows may have blurred clusters that are tiny beside their gaps."""
         weights, lengths = self.state.weights, self.objective.length(self.state.first.clip(0))
-        rounding = (weights * self.pairwise.rounding(self.points)).sum()
-        return bool(rounding > _TOLERATED_ROUNDING * (weights * lengths).sum())
+        return bool(self.rounding > _TOLERATED_ROUNDING * (weights * lengths).sum())
