@@ -34,20 +34,23 @@ def fit(rows: Data, options: Options) -> Fit:
     return _widened(search(rows, start, options), columns)
 
 
-def partial_fit(rows: Data, model: Model | None, options: Options) -> Fit:
-    """The model once it has taken in these rows as one batch. Its statistics are those of all rows so far."""
-    solver, rng = options.solver, np.random.default_rng(options.seed)
+def partial_fit(rows: Data, model: Model | None, options: Options) -> tuple[Fit, float]:
+    """The model after one more batch, with the statistics of all rows so far, and that batch's inertia."""
+    solver = options.solver
     assert isinstance(solver, MiniBatch)
     if model is None:
         batch, columns, start = _checked(rows, options)
+        rng = np.random.default_rng(options.seed)
         means = best_run(batch, int(options.n_clusters), start, options, rng)[1].stats.centroids
         stream = Stream.at(means)  # the start saw these same rows, so they do not count yet
     else:
         rows.require(solver.support)
+        rows.in_memory().check_values()
         batch, columns = rows.narrowed(model.centers)
-        stream = Stream.of(replace(model, centers=columns.narrow(model.centers)), batch.in_memory())
-    run = solver.one_batch(batch.in_memory(), stream, rng)
-    return _widened(finish(batch, solver, run, renumber=False), columns)
+        stream = Stream.of(model, columns.narrow(model.centers), batch.in_memory())
+    run, cost = solver.one_batch(batch.in_memory(), stream, options.seed)
+    inertia = cost * rows.objective.inertia_per_cost * rows.weight_unit
+    return _widened(finish(batch, solver, run, renumber=False), columns), inertia
 
 
 def _checked(rows: Data, options: Options) -> tuple[Data, Columns, Start]:

@@ -33,10 +33,16 @@ class RunningMeans:
     def absorb(self, indices: np.ndarray, weights: np.ndarray) -> RunningCounts:
         """Give each of these rows to its nearest centre, then move the means. n rows must be all rows."""
         batch = self.rows if len(indices) == self.rows.n else self.rows.subset(indices, weights)
-        stats = batch.partition(len(self._means), once=True).assign(batch.objective.project(self._means))
+        self.partition = batch.partition(len(self._means), once=True)
+        stats = self.partition.assign(batch.objective.project(self._means))
         self._means = pooled_means(self._means, self._weights, stats)
         self._weights = self._weights + stats.weights
         return RunningCounts(stats.sizes, stats.weights, stats.inertias)
+
+    def labelled(self, centers: np.ndarray) -> tuple[np.ndarray, float]:
+        """The labels and summed costs of all rows, just absorbed. Their bounds and sums still serve."""
+        cost = self.partition.assign(centers).inertias.sum()
+        return self.partition.labels(), float(cost)
 
 
 class SparseRunningMeans(RunningMeans):
@@ -56,6 +62,10 @@ class SparseRunningMeans(RunningMeans):
         means = np.empty((self.k, self.rows.d))
         kernels.write_means(self.sums, self._divisors(), means)
         return means
+
+    def labelled(self, centers: np.ndarray) -> tuple[np.ndarray, float]:
+        labels, costs = self.rows.measure(centers)
+        return labels, float(self.rows.weighted(costs).sum())
 
     def absorb(self, indices: np.ndarray, weights: np.ndarray) -> RunningCounts:
         rows, sums, k = self.rows, self.sums, self.k

@@ -59,10 +59,7 @@ class Clusterer(
         parameters = vars(self) | search
         if isinstance(self.n_clusters, range):
             parameters |= {"n_clusters": "auto", "candidates": self.n_clusters}
-        defaults = _defaults(our_class(type(self)))  # checking these too would be a fifth of a small fit
-        check_parameters(
-            {name: value for name, value in parameters.items() if value is not defaults.get(name, self)}
-        )
+        self._check(parameters)
         before = vars(self).copy()
         try:
             with progress_for(parameters.get("verbose")) as progress:
@@ -78,6 +75,12 @@ class Clusterer(
         self._fitted_dtype = np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
         warn_of_empty_clusters(self.model_)
         return self
+
+    def _check(self, parameters: dict[str, Any]) -> None:
+        defaults = _defaults(our_class(type(self)))  # checking these too would be a fifth of a small fit
+        check_parameters(
+            {name: value for name, value in parameters.items() if value is not defaults.get(name, self)}
+        )
 
     def _follow(self, X: Any, sample_weight: Any, parameters: dict[str, Any], solver: Solver) -> None:
         earlier = self.init._whole_model() if isinstance(self.init, Clusterer) else self.init

@@ -7,9 +7,7 @@ from kentroid.data.sources import as_data
 from kentroid.estimators.base import Clusterer, prepared_rows
 from kentroid.estimators.conventions import options_from
 from kentroid.fit import partial_fit
-from kentroid.fitting.parameters import check_parameters
 from kentroid.fitting.restarts import Fit
-from kentroid.model.labelling import measure_rows
 from kentroid.solvers.base import Progress, Solver, silent
 from kentroid.solvers.minibatch import MiniBatch
 
@@ -93,7 +91,7 @@ class MiniBatchKMeans(Clusterer):
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Move the centres by one batch. It goes on from `fit` or `load`, and never renumbers them."""
-        check_parameters(vars(self))
+        self._check(vars(self))
         model, empty = self._whole_model() if hasattr(self, "model_") else None, None
         if model is None:
             rows = as_data(
@@ -102,14 +100,15 @@ class MiniBatchKMeans(Clusterer):
         else:
             rows, empty = prepared_rows(model, self._new_rows(X), sample_weight, self.n_jobs)
         options, steps = options_from(vars(self), X, self._solver(silent)), getattr(self, "n_steps_", 0) + 1
-        updated = partial_fit(rows, model, replace(options, seed=(options.seed or 0) + steps)).model
+        (updated, labels, *_), inertia = partial_fit(
+            rows, model, replace(options, seed=(options.seed or 0) + steps)
+        )
         if model is not None:
             kept = ("n_iter", "preparation", "names", "cluster_ids", "next_id")
             updated = replace(updated, **{name: getattr(model, name) for name in kept})
-        self._adopt(Fit(updated, None, n_steps=steps))
+        self._adopt(Fit(updated, labels, n_steps=steps))
         if self.compute_labels:
-            self.labels_, distances = measure_rows(updated, rows)
-            self.inertia_ = float(rows.weighted(distances**updated.power).sum()) * rows.weight_unit
+            self.inertia_ = inertia
             if empty is not None:
                 self.labels_[empty] = -1
         return self

@@ -39,11 +39,11 @@ class Stream(NamedTuple):
         return cls(means, RunningCounts(*np.zeros((3, len(means)))))
 
     @classmethod
-    def of(cls, model: Model, rows: LocalData) -> "Stream":
-        """In the units of these rows."""
+    def of(cls, model: Model, centers: np.ndarray, rows: LocalData) -> "Stream":
+        """In the units of these rows. `centers` are the model's, in the rows' columns."""
         weights = model.weights / rows.weight_unit
         inertias = model.inertias / (rows.weight_unit * rows.objective.inertia_per_cost)
-        means = rows.objective.means(model.centers, inertias / np.where(weights > 0, weights, 1))
+        means = rows.objective.means(centers, inertias / np.where(weights > 0, weights, 1))
         return cls(means, RunningCounts(model.sizes, weights, inertias))
 
     def run(self, rows: LocalData) -> Run:
@@ -95,15 +95,16 @@ class MiniBatch(Lloyd[LocalData]):
         passes = -(-steps * min(self.batch_size, rows.n) // rows.n)
         return run._replace(n_iter=passes, converged=converged, n_steps=steps)
 
-    def one_batch(self, rows: LocalData, stream: Stream, rng: np.random.Generator) -> Run:
-        """Take in all the rows as one batch."""
-        rows.check_values()
+    def one_batch(self, rows: LocalData, stream: Stream, seed: int | None) -> tuple[Run, float]:
+        """Take in all the rows, whose values are checked. With `compute_labels`, also sum their costs."""
         running = rows.running_means(stream.means, stream.counts.weights)
         counts = stream.counts.plus(running.absorb(np.arange(rows.n), rows.every_weight()))
         stream = Stream(running.means(), counts)
         if counts.sizes.sum() >= _ROWS_TO_JUDGE * len(counts.sizes) and self._starved(counts).any():
-            stream = self._reassigned(rows, stream, rng)
-        return stream.run(rows)
+            stream = self._reassigned(rows, stream, np.random.default_rng(seed))
+        run = stream.run(rows)
+        labels, cost = running.labelled(run.centers) if self.compute_labels else (None, np.nan)
+        return run._replace(partition=FixedPartition(labels)), cost
 
     def _start_size(self, k: int) -> int:
         given = self.init_size
