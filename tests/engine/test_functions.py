@@ -34,6 +34,11 @@ def test_k_means_is_the_estimators_fit():
         k_means(X, 5, max_iter=0)
 
 
+def test_k_means_takes_the_estimators_algorithm():
+    exact, rough = (KMeans(40, algorithm=name, random_state=1).fit(X) for name in ("auto", "approximate"))
+    assert k_means(X, 40, algorithm="approximate", random_state=1)[2] == rough.inertia_ != exact.inertia_
+
+
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array, pd.DataFrame])
 @pytest.mark.parametrize("n", [500, 40_000])
 def test_kmeans_plusplus_gives_different_rows_of_positive_weight(store, n):

@@ -10,7 +10,7 @@ from kentroid.estimators.conventions import options_from, progress_for, warn_of_
 from kentroid.fit import fit
 from kentroid.fitting.parameters import RULES, check_parameters, seed_from, whole
 from kentroid.init.plus_plus import plus_plus_indices
-from kentroid.solvers.refined_lloyd import Lloyd
+from kentroid.solvers import ALGORITHMS, SOLVERS
 
 
 def k_means(
@@ -34,7 +34,8 @@ def k_means(
     check_parameters(parameters := dict(locals()))
     rows = as_data(X := as_matrix(X), sample_weight, metric=metric, n_jobs=n_jobs)
     with progress_for(verbose) as progress:
-        model, labels, *_ = fit(rows, options_from(parameters, X, Lloyd(max_iter, tol, progress)))
+        solver = SOLVERS[ALGORITHMS[algorithm]](max_iter, tol, progress)
+        model, labels, *_ = fit(rows, options_from(parameters, X, solver))
     warn_of_empty_clusters(model)
     return (model.centers, labels, model.inertia, model.n_iter)[: 4 if return_n_iter else 3]
 
@@ -51,10 +52,8 @@ def kmeans_plusplus(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Starting centres by greedy k-means++, and their row numbers. `x_squared_norms` is not needed."""
     check_parameters(locals(), RULES | {"n_clusters": whole(1)})
-    rows, rng = (
-        as_data(computed(X), sample_weight, n_jobs=n_jobs),
-        np.random.default_rng(seed_from(random_state)),
-    )
+    rows = as_data(computed(X), sample_weight, n_jobs=n_jobs)
+    rng = np.random.default_rng(seed_from(random_state))
     rows.check_fittable(n_clusters)
     indices = plus_plus_indices(rows, n_clusters, rng, n_local_trials)
     return rows.take(indices).astype(distance_dtype(rows.X.dtype)), indices

@@ -7,7 +7,7 @@ import numpy as np
 
 from kentroid.init import STARTS
 from kentroid.objectives import OBJECTIVES
-from kentroid.solvers import MEDOID_METHODS
+from kentroid.solvers import ALGORITHMS, MEDOID_METHODS
 
 Rule = tuple[Callable[[Any], Any], str]
 """Whether a value is valid, and what it should be."""
@@ -61,7 +61,7 @@ RULES: dict[str, Rule] = {
     "tol": _AMOUNT,
     "metric": named(OBJECTIVES),
     "method": named(MEDOID_METHODS),
-    "algorithm": named(["auto", "lloyd", "elkan", "approximate"]),
+    "algorithm": named(ALGORITHMS),
     "trim": either(number(1, "a share from 0 to below 1"), _AUTO),
     "n_centers": either(
         _AUTO, (lambda value: _COUNT[0](value) and value <= 2000, "a whole number from 1 to 2000")

@@ -12,3 +12,5 @@ SOLVERS = Registry(
 )
 """Those that the command's --method names."""
 MEDOID_METHODS = ("swap", "alternate")
+ALGORITHMS = {"auto": "lloyd", "lloyd": "lloyd", "elkan": "lloyd", "approximate": "approximate"}
+"""The solver for each value of the parameter `algorithm`."""
