@@ -33,7 +33,10 @@ from kentroid.support import Need
 class Clusterer(
     PersistenceMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
 ):
-    """A subclass lists its parameters in `__init__`, and makes its solver from them."""
+    """A subclass is a dataclass of its parameters, and makes its solver from them.
+
+    It leaves `==` and `repr` to scikit-learn.
+    """
 
     n_clusters: Any
     init: Any

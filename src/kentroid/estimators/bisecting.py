@@ -1,9 +1,11 @@
 """The bisecting k-means estimator."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 
+from kentroid.data.base import Data
 from kentroid.estimators.base import Clusterer
 from kentroid.fitting.parameters import check_parameters, either, named, whole
 from kentroid.init.base import Start, checked_centers
@@ -19,6 +21,7 @@ _RULES = {
 }
 
 
+@dataclass(eq=False, repr=False)
 class BisectingKMeans(Clusterer):
     """Cuts one cluster in two until there are k, as a drop-in for scikit-learn's.
 
@@ -44,34 +47,19 @@ class BisectingKMeans(Clusterer):
         Accepted so that scikit-learn's programs run.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "random",
-        n_init: int = 1,
-        random_state: Any = None,
-        max_iter: int = 300,
-        verbose: int = 0,
-        tol: float = 1e-4,
-        copy_x: bool = True,
-        algorithm: str = "lloyd",
-        bisecting_strategy: str = "biggest_inertia",
-        metric: str = "euclidean",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.random_state = random_state
-        self.max_iter = max_iter
-        self.verbose = verbose
-        self.tol = tol
-        self.copy_x = copy_x
-        self.algorithm = algorithm
-        self.bisecting_strategy = bisecting_strategy
-        self.metric = metric
-        self.n_jobs = n_jobs
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Any = "random"
+    n_init: int = 1
+    random_state: Any = None
+    max_iter: int = 300
+    verbose: int = 0
+    tol: float = 1e-4
+    copy_x: bool = True
+    algorithm: str = "lloyd"
+    bisecting_strategy: str = "biggest_inertia"
+    metric: str = "euclidean"
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X, which is never modified. `y` is ignored."""
@@ -79,9 +67,9 @@ class BisectingKMeans(Clusterer):
         return self._fit_with(X, sample_weight, n_init=1)  # each cut is tried again, not the whole fit
 
     def _solver(self, progress: Progress) -> Solver:
-        def draw(rows: Any, k: int, rng: np.random.Generator) -> np.ndarray:
+        def draw(rows: Data, k: int, rng: np.random.Generator) -> np.ndarray:
             state = np.random.RandomState(rng.integers(1 << 32))
-            return checked_centers(self.init(rows.X, k, random_state=state), k, rows.d)
+            return checked_centers(self.init(rows.in_memory().X, k, random_state=state), k, rows.d)
 
         init = Start(draw, reads_rows=False) if callable(self.init) else self.init
         return Bisecting(

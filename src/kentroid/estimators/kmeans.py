@@ -1,16 +1,18 @@
 """The k-means estimator."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
 from kentroid.estimators.base import Clusterer
 from kentroid.objectives.euclidean import OBJECTIVE
-from kentroid.solvers import SOLVERS
+from kentroid.solvers import ALGORITHMS, SOLVERS
 from kentroid.solvers.base import Progress, Solver
 
 
+@dataclass(eq=False, repr=False)
 class KMeans(Clusterer):
     """Exact k-means, as a drop-in for scikit-learn's.
 
@@ -69,49 +71,27 @@ class KMeans(Clusterer):
     n_clusters_, n_iter_, converged_, n_features_in_, feature_names_in_
     """
 
-    def __init__(
-        self,
-        n_clusters: int | str = 8,
-        *,
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
-        refine: bool | str = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        metric: str = "euclidean",
-        trim: float | str = 0.0,
-        size_min: Any = None,
-        size_max: Any = None,
-        balanced: bool = False,
-        max_samples: int | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-        algorithm: str = "auto",
-        copy_x: bool = True,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.refine = refine
-        self.max_iter = max_iter
-        self.tol = tol
-        self.metric = metric
-        self.trim = trim
-        self.size_min = size_min
-        self.size_max = size_max
-        self.balanced = balanced
-        self.max_samples = max_samples
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-        self.algorithm = algorithm
-        self.copy_x = copy_x
+    n_clusters: int | str = 8
+    _: KW_ONLY
+    init: Any = "k-means++"
+    n_init: int | str = "auto"
+    refine: bool | str = "auto"
+    max_iter: int = 300
+    tol: float = 1e-4
+    metric: str = "euclidean"
+    trim: float | str = 0.0
+    size_min: Any = None
+    size_max: Any = None
+    balanced: bool = False
+    max_samples: int | None = None
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: int = 0
+    algorithm: str = "auto"
+    copy_x: bool = True
 
     def _solver(self, progress: Progress) -> Solver:
-        return SOLVERS["approximate" if self.algorithm == "approximate" else "lloyd"](
-            self.max_iter, self.tol, progress
-        )
+        return SOLVERS[ALGORITHMS[self.algorithm]](self.max_iter, self.tol, progress)
 
     def to_sklearn(self) -> Any:
         """A fitted `sklearn.cluster.KMeans` with these centres, for tools that take only that class.

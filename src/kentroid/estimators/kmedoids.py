@@ -1,5 +1,6 @@
 """The k-medoids estimator."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from kentroid.estimators.base import Clusterer
@@ -10,6 +11,7 @@ from kentroid.solvers.base import Progress, Solver
 from kentroid.support import Need
 
 
+@dataclass(eq=False, repr=False)
 class KMedoids(Clusterer):
     """Clusters whose centres are rows of the data, with no n x n matrix.
 
@@ -52,24 +54,14 @@ class KMedoids(Clusterer):
     n_clusters_, n_iter_, converged_, n_features_in_, feature_names_in_
     """
 
-    def __init__(
-        self,
-        n_clusters: int | str = 8,
-        *,
-        init: Any = "k-means++",
-        method: str = "swap",
-        metric: str = "euclidean",
-        max_iter: int = 300,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.method = method
-        self.metric = metric
-        self.max_iter = max_iter
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_clusters: int | str = 8
+    _: KW_ONLY
+    init: Any = "k-means++"
+    method: str = "swap"
+    metric: str = "euclidean"
+    max_iter: int = 300
+    n_jobs: int | None = None
+    random_state: Any = None
 
     def _solver(self, progress: Progress) -> Solver:
         return SOLVERS[self.method](self.max_iter, progress=progress)

@@ -1,5 +1,6 @@
 """The estimator for clusters of any shape."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from kentroid.estimators.base import Clusterer
@@ -8,6 +9,7 @@ from kentroid.solvers.base import Progress, Solver
 from kentroid.solvers.linked.solver import Linked
 
 
+@dataclass(eq=False, repr=False)
 class LinkedKMeans(Clusterer):
     """Clusters of any shape: k-means finds many small subclusters, and those that touch are linked.
 
@@ -39,24 +41,14 @@ class LinkedKMeans(Clusterer):
         As in `KMeans`.
     """
 
-    def __init__(
-        self,
-        n_clusters: int | range | str = "auto",
-        *,
-        n_centers: int | str = "auto",
-        trim: float | str = 0.0,
-        metric: str = "euclidean",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_centers = n_centers
-        self.trim = trim
-        self.metric = metric
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    n_clusters: int | range | str = "auto"
+    _: KW_ONLY
+    n_centers: int | str = "auto"
+    trim: float | str = 0.0
+    metric: str = "euclidean"
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: int = 0
 
     def _solver(self, progress: Progress) -> Solver:
         return Linked(progress=progress, n_centers=self.n_centers)

@@ -1,6 +1,6 @@
 """The mini-batch k-means estimator."""
 
-from dataclasses import fields, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, Self
 
 from kentroid.data.sources import as_data
@@ -12,6 +12,7 @@ from kentroid.solvers.base import Progress, Solver, silent
 from kentroid.solvers.minibatch import MiniBatch
 
 
+@dataclass(eq=False, repr=False)
 class MiniBatchKMeans(Clusterer):
     """K-means on random batches of rows, or on a stream of them, as a drop-in for scikit-learn's.
 
@@ -56,38 +57,21 @@ class MiniBatchKMeans(Clusterer):
     while `cluster_sizes_` and `cluster_inertia_` add up all batches, each as it arrived.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        max_iter: int = 100,
-        batch_size: int = 1024,
-        verbose: int = 0,
-        compute_labels: bool = True,
-        random_state: Any = None,
-        tol: float = 0.0,
-        max_no_improvement: int | None = 10,
-        init_size: int | None = None,
-        n_init: int | str = "auto",
-        reassignment_ratio: float = 0.01,
-        metric: str = "euclidean",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.max_iter = max_iter
-        self.batch_size = batch_size
-        self.verbose = verbose
-        self.compute_labels = compute_labels
-        self.random_state = random_state
-        self.tol = tol
-        self.max_no_improvement = max_no_improvement
-        self.init_size = init_size
-        self.n_init = n_init
-        self.reassignment_ratio = reassignment_ratio
-        self.metric = metric
-        self.n_jobs = n_jobs
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Any = "k-means++"
+    max_iter: int = 100
+    batch_size: int = 1024
+    verbose: int = 0
+    compute_labels: bool = True
+    random_state: Any = None
+    tol: float = 0.0
+    max_no_improvement: int | None = 10
+    init_size: int | None = None
+    n_init: int | str = "auto"
+    reassignment_ratio: float = 0.01
+    metric: str = "euclidean"
+    n_jobs: int | None = None
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Move the centres by one batch. It goes on from `fit` or `load`, and never renumbers them."""

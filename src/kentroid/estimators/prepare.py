@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any
 
@@ -23,6 +24,7 @@ from kentroid.tables.vector_cells import longest
 Column = str | int
 
 
+@dataclass(eq=False, repr=False)
 class Prepare(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Turn a table's numbers, categories, places and vectors into features that are on one scale.
 
@@ -59,26 +61,15 @@ class Prepare(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     _takes_numbers = True  # and nothing else, so that scikit-learn's own conversion serves
 
-    def __init__(
-        self,
-        scale: str = "standard",
-        log: Iterable[Column] | Column = (),
-        angle: Iterable[Column] | Column = (),
-        unit: Mapping[Column, float] | None = None,
-        *,
-        category: Iterable[Column] | Column = (),
-        coordinates: Sequence[Column] | bool | None = None,
-        column_weight: Mapping[Column, float] | None = None,
-        tame: bool = True,
-    ) -> None:
-        self.scale = scale
-        self.log = log
-        self.angle = angle
-        self.unit = unit
-        self.category = category
-        self.coordinates = coordinates
-        self.column_weight = column_weight
-        self.tame = tame
+    scale: str = "standard"
+    log: Iterable[Column] | Column = ()
+    angle: Iterable[Column] | Column = ()
+    unit: Mapping[Column, float] | None = None
+    _: KW_ONLY
+    category: Iterable[Column] | Column = ()
+    coordinates: Sequence[Column] | bool | None = None
+    column_weight: Mapping[Column, float] | None = None
+    tame: bool = True
 
     def fit(self, X: Any, y: Any = None) -> Prepare:
         takes_numbers = (self.category is None or not np.asarray(self.category).size) and _is_all_numbers(X)
