@@ -75,7 +75,8 @@ class Clusterer(
         except BaseException:  # an earlier model must not be left with the columns of the new data
             self.__dict__ = before
             raise
-        self._fitted_dtype = np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
+        if getattr(X, "dtype", None) == np.float32:
+            self._fitted_dtype = np.float32
         warn_of_empty_clusters(self.model_)
         return self
 
@@ -120,6 +121,7 @@ class Clusterer(
         self.converged_ = model.converged
         self.trim_threshold_ = model.trim_threshold
         self.prices_ = model.prices
+        self._fitted_dtype = np.float64  # a model file does not record the rows' dtype
 
     @property
     def cluster_ids_(self) -> np.ndarray:
