@@ -17,6 +17,8 @@ _SPARE_MOVES, _MOVES_PER_CLUSTER, _MOST_MOVES = 6.0, 12.0, 0.5
 """The graph starts with so many moves for each row too many and each cluster, up to this share."""
 _LONG_ROWS = 100
 """With so many columns it starts with twice that, since to measure rows again is dearer."""
+_NEARLY_FULL = 0.95
+"""Of its cap: rows from its neighbours are likely to fill such a cluster."""
 _PART_CYCLES, _MOST_PARTS = 2e7, 64
 """The shape alone decides how clusters are shared among threads, so these cannot change a bit."""
 
@@ -67,7 +69,8 @@ class Transport:
         pieces, n = self.graph.pieces, self.rows.n
         further = n + np.flatnonzero(pieces.amounts[n : self.graph.used[PIECES]])
         split = np.unique(pieces.rows[further])
-        parts, rows = np.append(split, further), np.append(split, pieces.rows[further])
+        parts: np.ndarray = np.append(split, further)
+        rows = np.append(split, pieces.rows[further])
         order = np.lexsort((pieces.amounts[parts], rows))
         largest = parts[order[np.searchsorted(rows[order], split, side="right") - 1]]
         self.labels[split] = pieces.clusters[largest]
@@ -102,7 +105,7 @@ class Transport:
         graph, market, k = self.graph, self.market, len(self.prices)
         if (cycles := self.rows.n * (k * (self.rows.d + 6) / 8 + 100)) < _PART_CYCLES:
             return
-        is_full = (market.loads > 0.95 * market.highs) | (self.prices != 0)
+        is_full = (market.loads > _NEARLY_FULL * market.highs) | (self.prices != 0)
         if not ((market.loads > market.highs) | (market.loads < market.lows)).any():
             return
         clusters = np.flatnonzero(is_full | (market.loads < market.lows).any())

@@ -69,7 +69,7 @@ def make_graph(data: Dense, k: int) -> Graph:
     points = np.empty((k, data.d)), np.empty((data.d, k))
     heaps = np.empty((moves, 3), np.int32), np.empty(moves)
     edges = np.empty((k, k), np.int32), np.empty((k, k)), np.empty((k + 1 + WIDTH, k))
-    return Graph(data, *points, pieces, *heaps, *edges, np.zeros(k), *_scratch(room, k, data.d))
+    return Graph._make((data, *points, pieces, *heaps, *edges, np.zeros(k), *_scratch(room, k, data.d)))
 
 
 def _scratch(room: int, k: int, d: int) -> tuple[np.ndarray, ...]:
@@ -89,7 +89,7 @@ def for_a_thread(graph: Graph, first_move: int, last_move: int) -> Graph:
     """The same graph, with scratch space and a stretch of the moves to itself."""
     scratch = _scratch(len(graph.members), *graph.centers.shape)
     scratch[0][:] = first_move, graph.used[PIECES], 0
-    return Graph(*graph[: -len(scratch)], *scratch)._replace(moves=graph.moves[:last_move])
+    return Graph._make((*graph[: -len(scratch)], *scratch))._replace(moves=graph.moves[:last_move])
 
 
 @inline

@@ -61,9 +61,8 @@ class Market(NamedTuple):
 
 
 def make_market(k: int, weight: float) -> Market:
-    return Market(
-        *np.zeros((4, k)), *np.empty((3, padded(k))), *np.empty((3, padded(k)), np.int32), ROUNDING * weight
-    )
+    scratch = *np.empty((3, padded(k))), *np.empty((3, padded(k)), np.int32)
+    return Market._make((*np.zeros((4, k)), *scratch, ROUNDING * weight))
 
 
 @inline

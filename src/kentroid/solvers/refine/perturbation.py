@@ -33,7 +33,8 @@ def perturb_centers(
     """The best run found from these centres. `least` is the inertia without limits, or 0."""
     rows, k = whole.rows, whole.k
     columns = min(rows.width, _MOST_COLUMNS)
-    samples, size = [], _ROWS_PER_CENTER * max(columns, 2) * k
+    samples: list[LimitedPartition] = []
+    size = _ROWS_PER_CENTER * max(columns, 2) * k
     while 2 * size < rows.n or (rows.weights is not None and not samples):
         sample = rows.subset(even_sample(rows.every_weight(), min(size, 2 * rows.n), rng), None)
         samples.append(LimitedPartition(sample, k, whole.max_iter))
