@@ -216,7 +216,7 @@ class _Choice:
 def _refuse_garbled_numbers(table: CellTable, column: Column) -> None:
     """In the wrong encoding the signs of 5 € and 20° are letters, and their column would be left out."""
     signed = [cell for cell in column.head if not cell.isascii()]
-    if not signed or (table.encoding or "utf").startswith("utf") or any(map(is_number, signed)):
+    if not (signed and table.encoding) or table.encoding.startswith("utf") or any(map(is_number, signed)):
         return
     for encoding in ("utf-8", "cp1252"):
         cells = [cell.encode(table.encoding, "replace").decode(encoding, "replace") for cell in signed]
