@@ -11,6 +11,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from sklearn.cluster import HDBSCAN
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.data import title
@@ -32,6 +33,8 @@ def hdbscan(X: np.ndarray, least: int | None = None) -> np.ndarray:
     options = {"min_cluster_size": least} if least else {"min_cluster_size": max(5, len(X) // 100)}
     if len(X) > 50_000:
         options["min_samples"] = 5
+    if X.shape[1] > 16:  # where fast_hdbscan turns to approximate neighbours
+        return HDBSCAN(copy=True, **options).fit_predict(X)
     return import_module("fast_hdbscan").HDBSCAN(**options).fit_predict(X)
 
 

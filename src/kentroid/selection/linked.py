@@ -1,23 +1,32 @@
 """The choice of k for clusters of any shape: as many as lie apart, or more if round ones overlap."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kentroid.data.base import Data
+from kentroid.data.dense import DenseData
 from kentroid.fitting.options import Options
 from kentroid.fitting.restarts import Fit, finish
 from kentroid.init.base import Start
 from kentroid.kernels.solvers.ward import ward_costs
 from kentroid.selection.choice import Choice
+from kentroid.selection.outliers import judge_without_far_rows
+from kentroid.selection.sample import drawn_sample
 from kentroid.selection.valleys import valley_depths
 from kentroid.solvers.base import Run
 from kentroid.solvers.linked.graph import Graph
 from kentroid.solvers.linked.solver import ROUND_LEEWAY, Linked, cut_ratio, shared_weight
+from kentroid.solvers.refined_lloyd import Lloyd
 
 _BEND, _BENDS = 2.0, 2
 """Round clusters are tried where the cost of a merge jumps by this factor, at the largest few jumps."""
 _LEAST_ROWS = 4  # of a round cluster, and the fewest copies that make one of a single point
 _VALLEY = 2.33  # standard errors: the one-sided test at 1%
 _TESTED_ROWS = 300  # for each cluster; with more, the slightest curvature passes for a valley
+_BULK = 0.9  # of the weight: a group this large may hide round clusters, whatever lies beside it
+_CURVE = 7.0  # the inertia of 2 clusters over that of 8 is 16 on a line, and 4 in a plane
+_SEARCHED_ROWS = 4_000  # keeps the search for round clusters to about a tenth of a second
 _FEW_POINTS = 8  # distinct rows, too few to have neighbourhoods
 _MORE_SCORES = 5  # values of k on each side of the chosen one
 
@@ -32,31 +41,53 @@ def search(rows: Data, start: Start, options: Options) -> Fit:
     graph = solver.graph(sample, sample.n if is_repeats else least, rng)
     found, plain = len(graph.centers) if is_repeats else graph.apart, None
     reason = f"{found} groups lie apart: a gap, a neck or sparser rows come between them."
-    for k in _bends(graph):
+    structure, costs = "clear", _merge_costs(graph)
+    for k in _bends(costs, graph.apart):
         if _overlap(graph, run := solver.plain(sample, k, start, rng), rng):
             found, plain, reason = k, run, f"{k} round clusters stand out, although some of them touch."
             break
     if found == 1:
-        reason = "The rows hang together: no gap, neck or sparser region divides them."
+        structure, reason = "none", "The rows hang together: no gap, neck or sparser region divides them."
+    is_one_cloud = plain is None and np.bincount(graph.merged(found), graph.sizes).max() > _BULK * sample.n
+    if is_one_cloud and not _is_curve(costs) and (k := _likeliest_round(sample, options, rng)) > found:
+        found, structure = k, "weak"
+        reason = f"Most rows hang together. They look most like {k} round clusters that overlap."
     k = min(asked[: len(graph.centers)] or [found], key=lambda k: abs(k - found))
     if k != found:
         reason += f" Of the numbers asked for, {k} is the nearest."
     if plain is None or k != found:
         plain = solver.plain(sample, k, start, rng)
     run = solver.extend(rows, sample, solver.divided(graph, plain), rng)
-    structure, scores = "none" if found == 1 else "clear" if k == found else "weak", _scores(graph, k)
+    structure, scores = "weak" if 1 < found != k else structure, _scores(graph, k)
     choice = Choice(
         k, None, "auto", scores, structure, 1 < found != k, reason, deciding_score="normalised_cut"
     )
     return finish(rows, solver, run, renumber=True)._replace(choice=choice)
 
 
-def _bends(graph: Graph) -> list[int]:
-    """The values of k, beyond the groups that lie apart, at which the inertia bends most."""
+def _merge_costs(graph: Graph) -> np.ndarray:
+    """What the second, third and each further round cluster takes off the inertia of the subclusters."""
     m = len(graph.centers)
     costs = np.empty(m - 1)
     ward_costs(graph.centers.copy(), graph.sizes.copy(), np.empty(m, np.int64), costs)
-    costs, ks = np.sort(costs)[::-1], np.arange(graph.apart + 1, m // 2 + 1)[: m - 2]
+    return np.sort(costs)[::-1]
+
+
+def _is_curve(costs: np.ndarray) -> bool:
+    """Whether the inertia falls as fast as that of a thin line, whose slices would pass for clusters."""
+    return bool(costs[1:].sum() >= _CURVE * costs[7:].sum())
+
+
+def _likeliest_round(sample: DenseData, options: Options, rng: np.random.Generator) -> int:
+    """The k of plain k-means, whose search also sees clusters with no valley between them."""
+    plain = replace(options, solver=Lloyd(), trim=0.0, refine=False, segments=False)
+    few = drawn_sample(sample.sample(_SEARCHED_ROWS, rng), plain, 0, rng)
+    return judge_without_far_rows(few, plain, [], rng)[1].k
+
+
+def _bends(costs: np.ndarray, apart: int) -> list[int]:
+    """The values of k, beyond the groups that lie apart, at which the inertia bends most."""
+    ks = np.arange(apart + 1, (len(costs) + 1) // 2 + 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         jumps = costs[ks - 2] / costs[ks - 1]
     return [int(ks[at]) for at in np.argsort(-jumps, kind="stable")[:_BENDS] if jumps[at] >= _BEND]

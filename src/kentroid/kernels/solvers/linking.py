@@ -15,8 +15,8 @@ TOLL = 0.05
 # When two groups lie apart. Tuned on two thirds of Gagolewski's benchmark sets, and on data with no groups.
 _LEAST_ROWS = 10  # of each group
 _NO_FLOW = 0.01
-_NECK, _NECK_NOISE = 0.35, 5.0  # the flow between them is below this share of that within, less this
-_VALLEY = 0.2  # or the log density falls by this, plus `Groups.noise` over the root of the flow
+_NECK = 0.35  # the flow between them is below this share of that within, less `Groups.flow_noise`
+_VALLEY = 0.2  # or the log density falls by this, plus `Groups.depth_noise` over the root of the flow
 
 
 class Groups(NamedTuple):
@@ -26,7 +26,8 @@ class Groups(NamedTuple):
     totals: Array2D[np.float64]  # (m, 4) those of a group with all groups, itself included
     rows: Array1D[np.float64]  # (m,)
     widths: Array1D[np.float64]  # (m,) the typical flow across the inside of a group
-    noise: float
+    flow_noise: float
+    depth_noise: float
 
 
 @inline
@@ -35,11 +36,11 @@ def _are_apart(groups: Groups, a: int, b: int) -> bool:
     flow, totals = groups.between[a, b, FLOW], groups.totals
     if min(groups.rows[a], groups.rows[b]) < _LEAST_ROWS:
         return False
-    if flow < max(_NO_FLOW, _NECK * min(groups.widths[a], groups.widths[b]) - _NECK_NOISE):
+    if flow < max(_NO_FLOW, _NECK * min(groups.widths[a], groups.widths[b]) - groups.flow_noise):
         return True
     inside = max(totals[a, DEPTH] / totals[a, SPAN], totals[b, DEPTH] / totals[b, SPAN])
     border = groups.between[a, b, DEPTH] / groups.between[a, b, SPAN]
-    return border - inside > _VALLEY + groups.noise / math.sqrt(flow)
+    return border - inside > _VALLEY + groups.depth_noise / math.sqrt(flow)
 
 
 @inline

@@ -14,11 +14,13 @@ from kentroid.init.neighbourhoods import Neighbourhoods
 from kentroid.kernels.solvers import linking
 from kentroid.kernels.solvers.linking import AFFINITY, DEPTH, SPAN, TOLL
 
-NEIGHBOURS = 15
-"""Rows at random on a line leave no gap as wide as this many neighbours. Few rows get a fifth of them."""
+_MOST_NEIGHBOURS = 15
+"""Rows at random on a line hardly ever leave a gap as wide as this many neighbours."""
+_NEIGHBOURS_PER_ROOT = 0.6  # times the root of the rows; at 0.4, lines of a few hundred rows break by chance
 _FAINT = 1e-6  # the least flow of a tie, which keeps every volume above zero
 _MOST_CONTRAST = 5.0  # of a log radius with the median, so that float64 resolves sums of affinities
-_NOISE = 1.15  # the standard error of a border's log density, times the root of its flow
+_FLOW_NOISE = 0.022  # times the neighbours squared, as which the flow along a thin line grows
+_DEPTH_NOISE = 1.0  # the standard error of a border's log density, times the root of its flow
 _MOST_SWEEPS = 30
 
 
@@ -26,7 +28,7 @@ class Graph:
     """Of the subclusters with these `centers`. `cells` holds the subcluster of each row."""
 
     def __init__(self, rows: DenseData, centers: np.ndarray, cells: np.ndarray) -> None:
-        near, m = Neighbourhoods(rows, min(NEIGHBOURS, 1 + rows.n // 5)), len(centers)
+        near, m = Neighbourhoods(rows, _neighbour_count(rows.n)), len(centers)
         self.rows, self.centers, self.cells, self.neighbours = rows, centers, cells, near.indices
         with np.errstate(over="ignore"):
             squared = near.distances / near.radii[:, None] * (near.distances / near.radii[near.indices])
@@ -63,8 +65,10 @@ class Graph:
             np.bincount(cells, x.sum(axis=1)) for x in (flows, flows * levels)
         )
         self.merges = np.empty((m - 1, 2), np.int64)
-        noise = _NOISE * np.sqrt(2 * np.log(rows.n))  # the largest of n chance dips
-        groups = linking.Groups(between, totals, self.sizes.copy(), np.zeros(m), noise)
+        noise = _DEPTH_NOISE * np.sqrt(2 * np.log(rows.n))  # the largest of n chance dips
+        groups = linking.Groups(
+            between, totals, self.sizes.copy(), np.zeros(m), _FLOW_NOISE * near.count**2, noise
+        )
         self.apart: int = linking.agglomerate(groups, self.edges[a != b], self.merges)
         """How many groups a gap, a neck or a valley sets apart."""
 
@@ -107,6 +111,11 @@ class Graph:
         """Between any clusters of the rows."""
         starts, ends = labels.repeat(self.neighbours.shape[1]), labels[self.neighbours.ravel()]
         return _normalised_cut(starts, ends, self.affinities.ravel(), np.bincount(labels, self.rows.weights))
+
+
+def _neighbour_count(n: int) -> int:
+    """Few rows get fewer neighbours, which would otherwise reach across their gaps."""
+    return min(_MOST_NEIGHBOURS, round(_NEIGHBOURS_PER_ROOT * np.sqrt(n)), 1 + n // 5)
 
 
 def _normalised_cut(starts: np.ndarray, ends: np.ndarray, affinities: np.ndarray, sizes: np.ndarray) -> float:
