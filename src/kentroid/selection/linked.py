@@ -19,12 +19,14 @@ from kentroid.solvers.linked.graph import Graph
 from kentroid.solvers.linked.solver import ROUND_LEEWAY, Linked, cut_ratio, shared_weight
 from kentroid.solvers.refined_lloyd import Lloyd
 
-_BEND, _BENDS = 2.0, 2
+_BEND, _BENDS = 1.5, 3
 """Round clusters are tried where the cost of a merge jumps by this factor, at the largest few jumps."""
 _LEAST_ROWS = 4  # of a round cluster, and the fewest copies that make one of a single point
 _VALLEY = 2.33  # standard errors: the one-sided test at 1%
+_CHANCE_DEPTH = 1.5  # k-means puts its borders in chance gaps, which are about 0.8 standard errors deep
 _TESTED_ROWS = 300  # for each cluster; with more, the slightest curvature passes for a valley
 _BULK = 0.9  # of the weight: a group this large may hide round clusters, whatever lies beside it
+_SLICED = 2.7  # slices of a rolled sheet cut the graph 3 times as badly as its best cut
 _CURVE = 7.0  # the inertia of 2 clusters over that of 8 is 16 on a line, and 4 in a plane
 _SEARCHED_ROWS = 4_000  # keeps the search for round clusters to about a tenth of a second
 _FEW_POINTS = 8  # distinct rows, too few to have neighbourhoods
@@ -50,8 +52,10 @@ def search(rows: Data, start: Start, options: Options) -> Fit:
         structure, reason = "none", "The rows hang together: no gap, neck or sparser region divides them."
     is_one_cloud = plain is None and np.bincount(graph.merged(found), graph.sizes).max() > _BULK * sample.n
     if is_one_cloud and not _is_curve(costs) and (k := _likeliest_round(sample, options, rng)) > found:
-        found, structure = k, "weak"
-        reason = f"Most rows hang together. They look most like {k} round clusters that overlap."
+        run, beside = solver.plain(sample, k, start, rng), found - 1  # the small groups are cut off for free
+        if cut_ratio(graph, graph.cut(min(k + beside, len(graph.centers))), run) <= _SLICED:
+            found, plain, structure = k, run, "weak"
+            reason = f"Most rows hang together. They look most like {k} round clusters that overlap."
     k = min(asked[: len(graph.centers)] or [found], key=lambda k: abs(k - found))
     if k != found:
         reason += f" Of the numbers asked for, {k} is the nearest."
@@ -107,7 +111,8 @@ def _overlap(graph: Graph, plain: Run, rng: np.random.Generator) -> bool:
         clusters, at = np.flatnonzero(homes == home), some[homes[labels[some]] == home]
         codes = np.searchsorted(clusters, labels[at])
         depths += list(valley_depths(rows.X[at], rows.every_weight()[at], codes, plain.centers[clusters]))
-    if (depth := sum(depths) / np.sqrt(len(depths))) < _VALLEY:  # Stouffer's sum of standard scores
+    depth = sum(depths) / np.sqrt(len(depths))  # Stouffer's sum of standard scores
+    if depth < _VALLEY or np.mean(depths) < _CHANCE_DEPTH:
         return False
     return cut_ratio(graph, graph.cut(k), plain) <= min(np.cbrt(depth / _VALLEY), ROUND_LEEWAY)
 

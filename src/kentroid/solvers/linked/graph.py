@@ -20,7 +20,7 @@ _NEIGHBOURS_PER_ROOT = 0.6  # times the root of the rows; at 0.4, lines of a few
 _FAINT = 1e-6  # the least flow of a tie, which keeps every volume above zero
 _MOST_CONTRAST = 5.0  # of a log radius with the median, so that float64 resolves sums of affinities
 _FLOW_NOISE = 0.022  # times the neighbours squared, as which the flow along a thin line grows
-_DEPTH_NOISE = 1.0  # the standard error of a border's log density, times the root of its flow
+_DEPTH_NOISE = 1.15  # the standard error of a border's log density, times the root of its flow
 _MOST_SWEEPS = 30
 
 
