@@ -1,7 +1,7 @@
 """Clusters of any shape and clutter of unknown share, beside Genie and HDBSCAN.
 
 `--sets DIR` adds the .npz files in DIR that hold X, and in Y one reference labelling a row, with 0 for noise.
-Every third, in the order of their names, had no part in tuning.
+Every third, in the order of their names, was held out of tuning: see docs/benchmarks.md.
 """
 
 import sys

@@ -67,6 +67,18 @@ def test_one_cloud_is_one_cluster(law, d, n):
     assert (model.n_clusters_, model.choice_.structure) == (1, "none")
 
 
+def test_two_bells_that_overlap_heavily_are_two():
+    rng = np.random.default_rng(0)
+    rows = np.vstack([rng.normal(0, 1, (2000, 2)), rng.normal([2.8, 0], 1, (2000, 2))])
+    assert fitted(rows).n_clusters_ == KMeans("auto").fit(rows).n_clusters_ == 2
+
+
+def test_the_arms_of_a_sparse_spiral_are_followed():
+    turns, arms = np.tile(np.linspace(2, 9, 100), 3), np.arange(300) // 100
+    points = turns * np.exp(1j * (turns + 2 * np.pi * arms / 3))
+    assert ari(arms, fitted(np.column_stack([points.real, points.imag]), 3).labels_) == 1
+
+
 def test_one_ring_is_one_cluster():
     assert fitted(X[TRUTH == 0]).n_clusters_ == 1
 
