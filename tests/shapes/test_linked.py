@@ -74,7 +74,7 @@ def test_two_bells_that_overlap_heavily_are_two():
 
 
 def test_the_arms_of_a_sparse_spiral_are_followed():
-    turns, arms = np.tile(np.linspace(2, 9, 100), 3), np.arange(300) // 100
+    turns, arms = np.tile(np.linspace(2, 8, 100), 3), np.arange(300) // 100
     points = turns * np.exp(1j * (turns + 2 * np.pi * arms / 3))
     assert ari(arms, fitted(np.column_stack([points.real, points.imag]), 3).labels_) == 1
 

@@ -23,6 +23,7 @@ _BEND, _BENDS = 1.5, 3
 """Round clusters are tried where the cost of a merge jumps by this factor, at the largest few jumps."""
 _LEAST_ROWS = 4  # of a round cluster, and the fewest copies that make one of a single point
 _VALLEY = 2.33  # standard errors: the one-sided test at 1%
+_DEEP = 15  # standard errors more, at which a cut may cost twice the best; slices of rings reached 6 at 1.5
 _CHANCE_DEPTH = 1.5  # k-means puts its borders in chance gaps, which are about 0.8 standard errors deep
 _TESTED_ROWS = 300  # for each cluster; with more, the slightest curvature passes for a valley
 _BULK = 0.9  # of the weight: a group this large may hide round clusters, whatever lies beside it
@@ -114,7 +115,7 @@ def _overlap(graph: Graph, plain: Run, rng: np.random.Generator) -> bool:
     depth = sum(depths) / np.sqrt(len(depths))  # Stouffer's sum of standard scores
     if depth < _VALLEY or np.mean(depths) < _CHANCE_DEPTH:
         return False
-    return cut_ratio(graph, graph.cut(k), plain) <= min(np.cbrt(depth / _VALLEY), ROUND_LEEWAY)
+    return cut_ratio(graph, graph.cut(k), plain) <= min(1 + (depth - _VALLEY) / _DEEP, ROUND_LEEWAY)
 
 
 def _scores(graph: Graph, k: int) -> dict[str, np.ndarray]:
