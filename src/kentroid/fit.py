@@ -1,9 +1,11 @@
 """Where the command and the estimators meet."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
+from kentroid.assign.base import Rows
 from kentroid.data.base import Columns, Data
 from kentroid.fitting.options import Options
 from kentroid.fitting.restarts import Fit, best_run, finish, fit_given_k
@@ -12,10 +14,8 @@ from kentroid.model.record import Model
 from kentroid.registry import Registry
 from kentroid.solvers.minibatch import MiniBatch, Stream
 
-_SEARCHES = Registry(
-    {"round": "kentroid.selection.search:search", "linked": "kentroid.selection.linked:search"}
-)
-"""Imported on first use, so that a fit of a given k does not wait for them."""
+_SEARCHES = Registry(round="kentroid.selection.search:search", any="kentroid.selection.linked:search")
+"""The search over k for each shape. A fit of a given k does not wait for their imports."""
 
 
 def fit(rows: Data, options: Options) -> Fit:
@@ -30,8 +30,7 @@ def fit(rows: Data, options: Options) -> Fit:
         fitted = fit_given_k(rows, int(options.n_clusters), start, options)
         rows.constraint.require_met(fitted.model.weights)
         return _widened(fitted, columns)
-    search = _SEARCHES["linked" if options.solver.name == "linked" else "round"]
-    return _widened(search(rows, start, options), columns)
+    return _widened(_SEARCHES[options.solver.shape](rows, start, options), columns)
 
 
 def partial_fit(rows: Data, model: Model | None, options: Options) -> tuple[Fit, float]:
@@ -64,7 +63,7 @@ def _checked(rows: Data, options: Options) -> tuple[Data, Columns, Start]:
     start = options.solver.start(init, rows, k)
     rows.require(start.support)
     rows.check_fittable(k)
-    rows = rows.constrained(rows.constraint.for_fit(rows, k))
+    rows = rows.constrained(rows.constraint.for_fit(cast(Rows, rows), k))  # limits need dense rows
     rows, columns = rows.narrowed(start.given) if start.reads_rows else (rows, Columns(None, rows.d))
     if columns.kept is not None and start.given is not None:
         start = start_at(columns.narrow(start.given), start.keeps_order)

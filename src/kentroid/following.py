@@ -50,11 +50,8 @@ def follow(rows: Data, earlier: Model, options: Options) -> Fit:
 
 
 def _check(rows: Data, earlier: Model, options: Options) -> None:
-    rows.require(_FOLLOWING, options.solver.support)
-    if earlier.subcluster_centers is not None:
-        raise ValueError(
-            "Clusters of any shape cannot be followed, since one centre does not stand for each."
-        )
+    lacks = () if earlier.subcluster_centers is None else (Need.ONE_CENTER,)
+    rows.require(_FOLLOWING, options.solver.support, Support("a model of any shape", lacks=lacks))
     if earlier.objective is not rows.objective:
         raise ValueError(f"The earlier model has the metric {earlier.metric!r}, so this fit needs the same.")
     if earlier.centers.shape[1] != rows.d:

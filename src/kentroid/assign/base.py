@@ -35,6 +35,7 @@ class Rows(Protocol):
     def weighted(self, values: np.ndarray) -> np.ndarray: ...
     def every_weight(self) -> np.ndarray: ...
     def replaced(self, X: Any, weights: np.ndarray | None) -> Any: ...
+    def with_zero_column(self, part: slice) -> Any: ...
     def subset(self, indices: np.ndarray, weights: np.ndarray | None) -> Any: ...
 
 
@@ -73,7 +74,7 @@ class Constraint:
     trim = 0.0  # the share of the weight that is in no cluster
     keeps_order = False  # whether it tells clusters apart by their numbers
 
-    def for_fit(self, rows: Any, k: int) -> "Constraint":
+    def for_fit(self, rows: Rows, k: int) -> "Constraint":
         """The rule as it bears on all rows of a fit. Raises ValueError if they cannot meet it."""
         return self
 

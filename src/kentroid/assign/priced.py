@@ -53,9 +53,4 @@ def _with_zero_column(rows: Rows) -> Iterator[Any]:
     """Copies of the rows, a block at a time."""
     step = max(1, _COPIED_VALUES // (rows.width + 1))
     for start in range(0, rows.n, step):
-        block = rows.X[start : start + step]
-        if isinstance(block, np.ndarray):
-            block = np.pad(block, ((0, 0), (0, 1)))
-        else:
-            block = type(block)((block.data, block.indices, block.indptr), (block.shape[0], rows.d + 1))
-        yield rows.replaced(block, None)
+        yield rows.with_zero_column(slice(start, start + step))

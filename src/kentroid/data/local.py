@@ -11,7 +11,7 @@ from kentroid.assign.few_nearest import Nearest
 from kentroid.data import sampling
 from kentroid.data.base import Data, FarRows, Partition
 from kentroid.data.checks import LARGEST_VALUE, NO_DIRECTION, NO_WEIGHT, TOO_SMALL, refuse_values
-from kentroid.data.matrix import distance_dtype
+from kentroid.data.matrix import distance_dtype, with_zero_column
 from kentroid.kernels.distances import exact
 from kentroid.kernels.threads import Threads
 from kentroid.objectives import OBJECTIVES
@@ -69,6 +69,9 @@ class LocalData(Data):
 
     def subset(self, indices: np.ndarray, weights: np.ndarray | None) -> Self:
         return self.replaced(self.selected(indices), weights)
+
+    def with_zero_column(self, part: slice) -> Self:
+        return self.replaced(with_zero_column(self.X[part]), None)
 
     def among(self, indices: np.ndarray, weights: np.ndarray | None) -> Self:
         """A `subset` to be clustered by itself. Of precomputed distances it keeps only those within it."""

@@ -50,6 +50,12 @@ def row_major(X: Any) -> Any:
     return type(X)(_frame_values(X), X.index, X.columns, copy=False) if is_dense_frame else X
 
 
+def with_zero_column(X: Any) -> Any:
+    if is_sparse(X):
+        return type(X)((X.data, X.indices, X.indptr), (X.shape[0], X.shape[1] + 1))
+    return np.pad(X, ((0, 0), (0, 1)))
+
+
 def _is_frame(X: Any) -> bool:
     return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
 

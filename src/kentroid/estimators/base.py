@@ -80,7 +80,7 @@ class Clusterer(
         warn_of_empty_clusters(self.model_)
         return self
 
-    def _check(self, parameters: dict[str, Any]) -> None:
+    def _check(self, parameters: Mapping[str, Any]) -> None:
         defaults = _defaults(our_class(type(self)))  # checking these too would be a fifth of a small fit
         check_parameters(
             {name: value for name, value in parameters.items() if value is not defaults.get(name, self)}

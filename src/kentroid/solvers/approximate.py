@@ -14,9 +14,9 @@ from kentroid.data.local import LocalData
 from kentroid.init.base import Start, without_isolated
 from kentroid.init.plus_plus import plus_plus, representative_sample
 from kentroid.kernels.solvers.two_means import Effort
-from kentroid.solvers.base import FixedPartition, Run, Solver
+from kentroid.solvers.base import FixedPartition, Run
 from kentroid.solvers.hierarchy import Division, Hierarchy
-from kentroid.solvers.lloyd import assigned
+from kentroid.solvers.lloyd import CentroidSolver
 from kentroid.solvers.nearby import Clustering
 from kentroid.solvers.refine.nearby_breathing import breathe_nearby, merge_costs
 from kentroid.support import Need, Support
@@ -36,8 +36,8 @@ _ROUGH_CENTERS = 64
 
 
 @dataclass(frozen=True)
-class Approximate(Solver[Data]):
-    name = "approximate"
+class Approximate(CentroidSolver[Data]):
+    name, is_approximate = "approximate", True
     support = Support("the approximate algorithm", (Need.DENSE, Need.MEANS))
 
     def start(self, init: object, rows: Data, k: int) -> Start:
@@ -71,9 +71,6 @@ class Approximate(Solver[Data]):
 
     def extend(self, rows: Data, training: Data, run: Run, rng: np.random.Generator) -> Run:
         return self.reassign(rows, run, slice(None))
-
-    def reassign(self, rows: Data, run: Run, order: np.ndarray | slice) -> Run:
-        return assigned(rows, run._replace(centers=run.centers[order]))
 
 
 def divided(rows: LocalData, k: int, rng: np.random.Generator) -> Division:

@@ -81,6 +81,8 @@ class Solver(Generic[Rows]):
     support: ClassVar[Support]
     kind: ClassVar[str] = "centroid"  # of the `Model`
     restarts: ClassVar[int] = 1  # that n_init="auto" gives a start that wants some
+    shape: ClassVar[str] = "round"  # of its clusters, or "any"; each has its own search over k
+    is_approximate: ClassVar[bool] = False  # whether it gives up some inertia for speed
     is_optimal: ClassVar[bool] = False  # whether it finds the least inertia, whatever the start
     is_seeded: ClassVar[bool] = True  # whether it draws random numbers even from given centres, unrefined
 

@@ -7,9 +7,9 @@ import numpy as np
 from kentroid.data.local import LocalData
 from kentroid.init.base import Start
 from kentroid.kernels.solvers.two_means import Effort
-from kentroid.solvers.base import FixedPartition, Run, Solver
+from kentroid.solvers.base import Run
 from kentroid.solvers.hierarchy import Hierarchy, Priority
-from kentroid.solvers.lloyd import assigned
+from kentroid.solvers.lloyd import CentroidSolver, assigned
 from kentroid.support import Need, Support
 
 STRATEGIES: dict[str, Priority] = {"biggest_inertia": "inertia", "largest_cluster": "mass"}
@@ -18,7 +18,7 @@ _SAMPLES, _LEAST_SAMPLE = 16384, 512
 
 
 @dataclass(frozen=True)
-class Bisecting(Solver[LocalData]):
+class Bisecting(CentroidSolver[LocalData]):
     strategy: str = "biggest_inertia"
     tries: int = 1  # of each cut
     init: str | Start = "random"  # of each try
@@ -48,9 +48,4 @@ class Bisecting(Solver[LocalData]):
             STRATEGIES[self.strategy], effort, None if isinstance(self.init, str) else start
         )
         leaves = hierarchy.divide(rows, None, k, rng).clustering
-        return self.reassign(
-            rows, Run(leaves.centers, leaves.stats, FixedPartition(None), n_iter=1), slice(None)
-        )
-
-    def reassign(self, rows: LocalData, run: Run, order: np.ndarray | slice) -> Run:
-        return assigned(rows, run._replace(centers=run.centers[order]))
+        return assigned(rows, Run.at(leaves.centers, n_iter=1, converged=True))

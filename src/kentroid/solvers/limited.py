@@ -45,7 +45,7 @@ class WithinLimits(Solver[LocalData]):
             weights = run.stats.weights * (limits.total / run.stats.weights.sum())
             order = _matched(weights, lows, np.minimum(highs, limits.total))
             centers, least = run.centers[order], run.inertia
-            if self.free.name == "approximate":
+            if self.free.is_approximate:
                 if misses(weights[order], lows, highs).sum() < _FEW_MOVED * limits.total:
                     return Run.at(centers, run.n_iter, run.converged)._replace(stats=run.stats)
                 refining, most = None, min(most, _APPROXIMATE_ITERATIONS)

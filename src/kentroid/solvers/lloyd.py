@@ -4,7 +4,7 @@ import numpy as np
 
 from kentroid.data.base import Data, Partition
 from kentroid.objectives.stats import ClusterStats
-from kentroid.solvers.base import Progress, Run, silent
+from kentroid.solvers.base import Progress, Rows, Run, Solver, silent
 
 
 def lloyd(
@@ -31,6 +31,13 @@ def lloyd(
         stats = partition.assign(centers)
         progress("iterating", n_iter, max_iter)
     return without_empty_clusters(Run(centers, stats, partition, n_iter, converged or not stats.moved))
+
+
+class CentroidSolver(Solver[Rows]):
+    """A solver that gives each row to its nearest centre, and whose centres may lie anywhere."""
+
+    def reassign(self, rows: Rows, run: Run, order: np.ndarray | slice) -> Run:
+        return assigned(rows, run._replace(centers=run.centers[order]))
 
 
 def assigned(rows: Data, run: Run) -> Run:

@@ -10,8 +10,8 @@ from kentroid.data.base import Data
 from kentroid.init.base import Start
 from kentroid.init.plus_plus import plus_plus
 from kentroid.solvers import SOLVERS
-from kentroid.solvers.base import Rows, Run, Solver, silent
-from kentroid.solvers.lloyd import assigned, lloyd
+from kentroid.solvers.base import Rows, Run, silent
+from kentroid.solvers.lloyd import CentroidSolver, lloyd
 from kentroid.solvers.refine.extrapolation import extrapolate
 from kentroid.solvers.refine.refinement import refine
 from kentroid.support import Need, Support
@@ -21,7 +21,7 @@ _MANY_CENTERS, _SEEDING_WORK = 256, 2e7
 
 
 @dataclass(frozen=True)
-class Lloyd(Solver[Rows]):
+class Lloyd(CentroidSolver[Rows]):
     name = "lloyd"
     support = Support("Lloyd's algorithm", (Need.COORDINATES,))
     restarts, is_seeded = 10, False
@@ -42,9 +42,6 @@ class Lloyd(Solver[Rows]):
         solver, partition = SOLVERS["approximate"](progress=self.progress), rows.partition(k)
         centers = solver.solve(solver.training_rows(rows, k, start, rng), k, start, rng, rng).centers
         return converge(extrapolate(rows, centers, partition, self.effort, silent), partition=partition)
-
-    def reassign(self, rows: Rows, run: Run, order: np.ndarray | slice) -> Run:
-        return assigned(rows, run._replace(centers=run.centers[order]))
 
 
 def _suits_hierarchy(rows: Data, k: int) -> bool:

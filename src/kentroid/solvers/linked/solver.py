@@ -33,7 +33,7 @@ _SAME_CLUSTERS = 0.995  # of the weight
 class Linked(Lloyd[Data]):
     n_centers: Any = "auto"
 
-    name = "linked"
+    name, shape = "linked", "any"
     restarts, is_seeded = 1, True
     support = Support("a fit of any shape", (Need.MEANS,), (Need.ONE_CENTER,))
 
@@ -55,9 +55,10 @@ class Linked(Lloyd[Data]):
         return sample.subset(kept, weights[kept] / weights[kept].mean()) if len(kept) >= k else sample
 
     def solve(
-        self, rows: Any, k: int, start: Start, rng: np.random.Generator, refining: np.random.Generator | None
+        self, rows: Data, k: int, start: Start, rng: np.random.Generator, refining: np.random.Generator | None
     ) -> Run:
-        return self.divided(self.graph(rows, k, rng), self.plain(rows, k, start, rng))
+        sample = rows.in_memory()  # from `training_rows`
+        return self.divided(self.graph(sample, k, rng), self.plain(sample, k, start, rng))
 
     def plain(self, rows: DenseData, k: int, start: Start, rng: np.random.Generator) -> Run:
         """K-means on the training rows. Where these are too few, centres repeat."""

@@ -2,7 +2,7 @@
 
 Two searches propose centres, on a sample if the rows are many: `breathing` where moving one at a time
 would be too slow, then `relocation` where it is affordable. Unless that has settled every row,
-`extrapolation` carries the centres on over all of them. Lloyd's algorithm has the last word.
+`extrapolation` carries the centres on over all of them. Lloyd's algorithm runs last.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 
 from kentroid.data.base import Data
 from kentroid.data.local import LocalData
-from kentroid.solvers.base import Progress, Run, silent
+from kentroid.solvers.base import Progress, Run
 from kentroid.solvers.lloyd import lloyd
 from kentroid.solvers.refine.breathing import breathe, no_merge_can_pay
 from kentroid.solvers.refine.extrapolation import extrapolate
@@ -36,8 +36,8 @@ def refine(
     run: Run,
     converge: Callable[..., Run],
     rng: np.random.Generator,
-    effort: float = 1.0,
-    progress: Progress = silent,
+    effort: float,
+    progress: Progress,
 ) -> Run:
     """A run at least as good as `run`, which is used up.
 
