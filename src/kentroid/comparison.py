@@ -19,7 +19,7 @@ from kentroid.solvers.base import Progress, silent
 from kentroid.solvers.medoids.solvers import Alternate
 from kentroid.solvers.refined_lloyd import Lloyd
 
-RUNS = 10
+RUNS = 10  # as many as scikit-learn's restarts from random rows
 
 
 class Spread(NamedTuple):

@@ -34,7 +34,9 @@ _SUMMARIES = {
     "export": "write a saved model as one C99 header, or as one SQL query",
 }
 _FILE_HELP = "CSV, TSV or other text, .xlsx, .xls, Parquet, .npy or .mat; - reads standard input"
-_NAMES: dict[str, Any] = {"type": values.names, "action": "extend", "default": [], "metavar": "A,B"}
+_COUNT: dict[str, Any] = {"type": values.whole_number(1), "metavar": "N"}
+_LIST: dict[str, Any] = {"action": "extend", "default": []}
+_NAMES: dict[str, Any] = _LIST | {"type": values.names, "metavar": "A,B"}
 _MODEL: dict[str, Any] = {
     "type": values.model_file,
     "metavar": "MODEL",
@@ -117,19 +119,8 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         SOLVERS,
         "approximate suits a large k; the last two find medoids (default: lloyd, or swap with --medoids)",
     )
-    _add_choice(
-        add,
-        "--metric",
-        TABLE_METRICS,
-        "manhattan finds medians (default: euclidean)",
-    )
-    _add_choice(
-        add,
-        "--shape",
-        ("round", "any"),
-        "any also finds rings, streaks and bends (default: round)",
-        default="round",
-    )
+    _add_choice(add, "--metric", TABLE_METRICS, "manhattan finds medians (default: euclidean)")
+    _add_choice(add, "--shape", ("round", "any"), "any also finds rings, streaks and bends", default="round")
     add(
         "--trim",
         type=values.share,
@@ -143,12 +134,11 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         metavar="MIN:MAX",
         help="limit each cluster's rows, or its --weight; without -k, use the fewest clusters that fit",
     )
-    _add_choice(add, "--criterion", CRITERIA, "the rule that chooses k (default: auto)", default="auto")
-    _add_choice(add, "--init", STARTS, "the start (default: k-means++)", default="k-means++")
+    _add_choice(add, "--criterion", CRITERIA, "the rule that chooses k", default="auto")
+    _add_choice(add, "--init", STARTS, "the start", default="k-means++")
     add(
         "--n-init",
-        type=values.whole_number(1),
-        metavar="N",
+        **_COUNT,
         help="keep the best of N starts (default: 1, or 10 for means from random starts)",
     )
     add(
@@ -156,13 +146,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="escape local optima (default: with k-means++ only)",
     )
-    add(
-        "--max-iter",
-        type=values.whole_number(1),
-        default=300,
-        metavar="N",
-        help="stop a run after N iterations (default: 300)",
-    )
+    add("--max-iter", **_COUNT, default=300, help="stop a run after N iterations (default: 300)")
     add(
         "--tol",
         type=values.tolerance,
@@ -170,12 +154,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
         metavar="X",
         help="stop once squared shifts are within X times the clusters' squared spreads (default: 1e-4)",
     )
-    add(
-        "--max-samples",
-        type=values.whole_number(1),
-        metavar="N",
-        help="train on at most N rows, then label all",
-    )
+    add("--max-samples", **_COUNT, help="train on at most N rows, then label all")
     add(
         "--scheduler",
         metavar="ADDRESS",
@@ -207,14 +186,8 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument
     add("file", metavar="FILE", help=_FILE_HELP)
-    add("-k", type=values.whole_number(1), required=True, metavar="N", help="the number of clusters")
-    add(
-        "--runs",
-        type=values.whole_number(1),
-        default=10,
-        metavar="N",
-        help="seeds for each random start (default: 10)",
-    )
+    add("-k", **_COUNT, required=True, help="the number of clusters")
+    add("--runs", **_COUNT, default=10, help="seeds for each random start (default: 10)")
     _add_seed(add)
     _add_threads(add)
     _add_json(parser)
@@ -243,7 +216,7 @@ def _export(parser: argparse.ArgumentParser) -> None:
         add,
         "--precision",
         ("auto", "float", "double"),
-        "auto is float unless the model needs double (default: auto)",
+        "auto is float unless the model needs double",
         default="auto",
     )
 
@@ -281,17 +254,15 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
     add("--angle", **_NAMES, help="degrees that wrap, so that 359 lies beside 1")
     add(
         "--unit",
+        **_LIST,
         type=values.units,
-        action="extend",
-        default=[],
         metavar="A=5,B=0.2",
         help="scale these by their measurement error instead of their spread",
     )
     add(
         "--column-weight",
+        **_LIST,
         type=values.units,
-        action="extend",
-        default=[],
         metavar="A=2,B=0.5",
         help="count these as if the table had them so many times",
     )
@@ -306,9 +277,8 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     add(
         "--read-as",
+        **_LIST,
         type=values.unit_names,
-        action="extend",
-        default=[],
         metavar="A=kg,B=number",
         help="the unit of a column's bare numbers; as a number, 74K is 74,000",
     )
@@ -320,15 +290,11 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--skip", type=values.whole_number(0), metavar="N", help="the number of lines above the table")
 
 
-def _add_choice(add: Any, options: str, choices: Collection[str], note: str, **settings: Any) -> None:
-    add(
-        *options.split(),
-        type=str.lower,
-        choices=choices,
-        metavar="NAME",
-        help=f"{', '.join(choices)}: {note}",
-        **settings,
-    )
+def _add_choice(
+    add: Any, options: str, choices: Collection[str], note: str, default: str | None = None
+) -> None:
+    said = f"{', '.join(choices)}: {note}" + (f" (default: {default})" if default else "")
+    add(*options.split(), type=str.lower, choices=choices, default=default, metavar="NAME", help=said)
 
 
 def _add_json(parser: argparse.ArgumentParser) -> None:
@@ -346,4 +312,4 @@ def _add_seed(add: Any) -> None:
 
 
 def _add_threads(add: Any) -> None:
-    add("--threads", type=values.whole_number(1), metavar="N", help="for the clustering (default: every CPU)")
+    add("--threads", **_COUNT, help="for the clustering (default: every CPU)")

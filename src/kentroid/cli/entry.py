@@ -12,7 +12,7 @@ from threading import Timer
 from kentroid.cli.arguments import build_parser
 from kentroid.cli.drawing import drawing_process
 
-REFUSED = 2
+REFUSED = 2  # the exit status, as argparse's
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SIGNALLED = 128  # plus the signal's number, as shells report it
 

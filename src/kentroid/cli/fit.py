@@ -36,6 +36,7 @@ from kentroid.support import Support, refuse_unsupported
 from kentroid.tables.writing import LABELS_NAMES, write_centers
 
 CENTERS_NAME, REPORT_NAME = "centers.csv", "report.html"
+_NOT_PARAMETERS = ("solver", "seed", "candidates", "criterion", "segments")  # of an estimator
 
 
 def run(arguments: Namespace) -> None:
@@ -186,18 +187,7 @@ def _model_writers(data: PreparedTable, options: Options, model: Model, labels: 
 def _parameters(options: Options) -> dict[str, object]:
     """The options under the names of the estimator that `load` will build."""
     solver = options.solver
-    names = (
-        "n_clusters",
-        "init",
-        "n_init",
-        "refine",
-        "trim",
-        "size_min",
-        "size_max",
-        "balanced",
-        "max_samples",
-    )
-    parameters = {name: getattr(options, name) for name in names} | {"random_state": options.seed}
-    parameters |= {"max_iter": solver.max_iter, "tol": solver.tol, "method": solver.name}
-    parameters |= {"algorithm": solver.name} if solver.name == "approximate" else {}
+    parameters = {name: value for name, value in vars(options).items() if name not in _NOT_PARAMETERS}
+    parameters |= {"random_state": options.seed, "max_iter": solver.max_iter, "tol": solver.tol}
+    parameters |= {"method": solver.name} | ({"algorithm": solver.name} if solver.is_approximate else {})
     return parameters | ({"n_clusters": options.candidates} if options.candidates else {})

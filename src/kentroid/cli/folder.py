@@ -118,9 +118,7 @@ class FolderSource(Source):
         extents = dict(zip(spellings, merged, strict=True))
         if is_sample:
             data = prepare(table, self.arguments, extents)
-            if not spellings.keys() >= set(
-                data.features.sources
-            ):  # the new columns changed which others count
+            if set(data.features.sources) - spellings.keys():  # the new columns changed which others count
                 spellings = dict(zip(data.features.sources, data.features.spellings, strict=True))
                 shards = dask.persist(*tasks("read", partial(read, spellings=spellings), self.files.values()))
             data = self._standardised(data, shards)

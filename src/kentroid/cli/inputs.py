@@ -38,9 +38,7 @@ class PreparedTable:
     scale: str
     units: dict[str, float]
     preparation: Preparation | None  # None for an array that is clustered as it is
-    points: (
-        Any  # the prepared rows of `features.values`: an array, or a CSR matrix if categories make it huge
-    )
+    points: Any  # `features.values`, prepared: an array, or a CSR matrix if categories make it huge
     truth: Truth | None
     label_columns: tuple[str, ...]  # those that --label names
     n_rows: int  # of the input, of which `table` may be a sample

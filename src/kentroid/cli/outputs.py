@@ -17,7 +17,7 @@ from pathlib import Path
 from kentroid.export.atomic import flush, replace_together, scratch_for, write_text
 
 MANIFEST = ".kentroid-manifest.json"
-_ABANDONED_AFTER_SECONDS = 24 * 3600
+_ABANDONED_AFTER_SECONDS = 24 * 3600  # longer than any run writes one file
 
 Writers = Mapping[str, Callable[[Path], object]]
 """For each file's name, a function that writes it to a given path."""

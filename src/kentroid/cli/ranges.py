@@ -8,6 +8,7 @@ from rich.table import Column, Table
 from kentroid.cli.inputs import PreparedTable
 from kentroid.cli.terminal import ruled_table
 from kentroid.report.findings import Findings, Range
+from kentroid.report.numbers import exact
 
 _OPTIMAL = ("Method", "On one column, the fit is the exact optimum, whatever the start.")
 
@@ -31,8 +32,7 @@ def ranges_table(findings: Findings, most: int) -> Table:
     table = ruled_table(*(Column(name, justify="right") for name in ("from", "to", "rows", "cluster")))
     model = findings.model
     for cluster, *ends in findings.ranges[:most]:
-        shown = (f"{end:,}".removesuffix(".0") for end in ends)
-        table.add_row(*shown, f"{model.sizes[cluster]:,}", str(model.ids[cluster]))
+        table.add_row(*map(exact, ends), f"{model.sizes[cluster]:,}", str(model.ids[cluster]))
     return table
 
 

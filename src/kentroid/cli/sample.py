@@ -22,7 +22,7 @@ _MAX_SILHOUETTE_PAIRS = 2 * MAX_POINTS**2  # more than the sample has, unless cl
 
 
 def described_rows(data: PreparedTable, results: Results, model: Model) -> np.ndarray:
-    """Whether each row has weight, and was not set aside as so far that it would swamp the rest."""
+    """Whether each row has weight, and was not set aside as so far that it would dominate every mean."""
     # No row that is part of a cluster's spread scores this high.
     is_near = (results.labels < 0) | (results.scores <= np.sqrt(data.n_rows) ** (2 / model.power))
     return is_near if data.weights is None else is_near & (data.weights > 0)

@@ -11,7 +11,7 @@ from distributed.system import MEMORY_LIMIT
 
 from kentroid.data.dask.versions import check_cluster_versions
 
-_CONNECT_SECONDS = 20
+_CONNECT_SECONDS = 20  # so that a mistyped address fails soon
 _FIRST_WORKER_SECONDS = 120  # a cluster that scales on demand needs time to start one
 
 

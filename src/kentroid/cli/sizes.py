@@ -16,10 +16,7 @@ _TRIES, _GROWTH = 8, 1.02
 
 def fit_fewest(fit: Callable[[Data, Options], Fit], rows: Data, options: Options) -> Fit:
     """With the fewest clusters that hold all rows under the cap."""
-    from kentroid.assign.size_limits import (
-        LimitsMissed,
-        fewest_clusters,
-    )  # which other fits should not wait for
+    from kentroid.assign.size_limits import LimitsMissed, fewest_clusters  # other fits need not wait for it
 
     k = fewest_clusters(rows.in_memory(), options.size_max)
     for _ in range(_TRIES):

@@ -13,7 +13,7 @@ from kentroid.tables.personal import is_personal
 
 _HEAD_ROWS = 200  # that show which column holds the texts
 _LEAST_WORDS = 3  # in an average cell; names have fewer
-_MOST_NAME_WORDS = 5
+_MOST_NAME_WORDS = 5  # in a cell that is a name or an address; a sentence has more
 _TEXTS_PER_CLUSTER, _LEAST_TEXTS = 200, 4000  # a word in 5% of a cluster's texts is then seen ten times
 _MAX_LETTERS = 1000  # read of each text
 

@@ -73,9 +73,8 @@ class DenseData(LocalData):
         self.objective.fill_costs(self, centers, labels, out)
 
     def _length_filler(self, centers: np.ndarray) -> tuple[Callable[[int, int, np.ndarray], bool], float]:
-        return self.objective.length_filler(self, centers), self.n * len(centers) * (
-            self.d / 8 + 4
-        ) + self.X.size
+        cycles = self.n * len(centers) * (self.d / 8 + 4) + self.X.size
+        return self.objective.length_filler(self, centers), cycles
 
     def _fill_nearest(self, centers: np.ndarray, out: Nearest) -> None:
         if not self.objective.fill_nearest(self, centers, out):

@@ -163,7 +163,7 @@ class LocalData(Data):
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         if self.weights is None:
             return rng.choice(self.n, min(count, self.n), replace=False)
-        return sampling.entries_for_draw(self.weights, count, rng).in_order(count)
+        return sampling.candidates_for_draw(self.weights, count, rng).in_order(count)
 
     def in_memory(self) -> Self:
         return self
@@ -172,12 +172,12 @@ class LocalData(Data):
         self, size: int, rng: np.random.Generator, around: np.ndarray | None
     ) -> sampling.PrioritySample:
         if around is None:
-            return sampling.entries_for_sample(self.n, self.weights, self.every_weight().max(), size, rng)
+            return sampling.candidates_for_sample(self.n, self.weights, self.every_weight().max(), size, rng)
         measured = self.measure(around)
         guide = sampling.Sensitivities(
             *measured, sampling.cluster_totals(*measured, self.weights, len(around))
         )
-        return sampling.entries_for_sample(self.n, self.weights, guide, size, rng)
+        return sampling.candidates_for_sample(self.n, self.weights, guide, size, rng)
 
     # What each kind of storage supplies.
 

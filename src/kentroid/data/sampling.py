@@ -102,13 +102,13 @@ def cluster_totals(labels: np.ndarray, costs: np.ndarray, weights: np.ndarray | 
     return np.append(masses, costs.sum() if weights is None else np.einsum("i,i", costs, weights))
 
 
-def entries_for_draw(
+def candidates_for_draw(
     weights: np.ndarray, count: int, rng: np.random.Generator, first: int = 0
 ) -> PrioritySample:
     return PrioritySample.among(race_keys(weights, rng), weights, None, count, first)
 
 
-def entries_for_sample(
+def candidates_for_sample(
     n: int,
     weights: np.ndarray | None,
     guide: Sensitivities | float,
@@ -126,8 +126,8 @@ def entries_for_sample(
             importance = np.full(part.stop - part.start, 1 / guide) if own is None else own / guide
         beaten = best[0].keys.max() if best and len(best[0].keys) > size else np.inf
         keys = priority_keys(importance, rng)
-        entries = PrioritySample.among(keys, importance, own, size, first + part.start, beaten)
-        best = [PrioritySample.merged([*best, entries], size)]
+        found = PrioritySample.among(keys, importance, own, size, first + part.start, beaten)
+        best = [PrioritySample.merged([*best, found], size)]
     return best[0]
 
 

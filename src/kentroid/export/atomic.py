@@ -31,7 +31,7 @@ def scratch_for(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield scratch
     except OSError as error:
         if error.errno and error.filename in (None, str(scratch)):
-            error.filename = os.fspath(path)  # the user has never heard of the scratch file
+            error.filename = os.fspath(path)  # the name that the user gave
         raise
     finally:
         scratch.unlink(missing_ok=True)

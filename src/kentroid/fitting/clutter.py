@@ -17,7 +17,7 @@ _NEAR = 2.0  # radii within this factor are alike: clusters had up to 1.7 times 
 _WINDOWS = (0.8, 0.4, 0.2)  # widths in log radius: much clutter makes a sharp peak, little a broad one
 _STEPS = 4  # positions of a window within its width
 _DEVIATIONS = 3.0  # by which a peak's count must exceed its valley's
-_MOST_CLUTTER = 0.9
+_MOST_CLUTTER = 0.9  # of the rows; with more, too few are left to show clusters
 _CONTRAST = np.log(6)  # chance clumps of a few rows are up to 4 times as dense as the rest
 _GAP = np.log(4)  # rows too few for a peak are clutter if they are this much more isolated than all others
 

@@ -35,9 +35,7 @@ def usual_trials(k: int) -> int:
 
 def plus_plus_indices(rows: Data, k: int, rng: np.random.Generator, trials: int | None = None) -> np.ndarray:
     """Draw 2 + ln k rows by their cost at the centres so far, keep the best, and repeat."""
-    each = (
-        48 if rows.width < 8 else 32
-    )  # rows a centre: in few dimensions a small sample is overfitted sooner
+    each = 48 if rows.width < 8 else 32  # rows a centre: in few dimensions a sample is overfitted sooner
     size = max(8 * k, min(max(_SAMPLE_ROWS, each * k), _SAMPLE_CELLS // rows.width))
     if rows.n <= 2 * size:
         return greedy_indices(rows.in_memory(), k, trials or usual_trials(k), rng)

@@ -5,7 +5,7 @@ import numpy as np
 from kentroid.assign.base import members_by_label
 from kentroid.data.sampling import PrioritySample, priority_keys
 
-_LEAST_PER_CLUSTER = 30
+_LEAST_PER_CLUSTER = 30  # rows: the usual size from which a mean is about normal
 
 
 def stratified_sample(

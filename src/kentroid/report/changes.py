@@ -10,7 +10,7 @@ from kentroid.report.numbers import percent
 
 _NOTABLE_MOVE = 0.2  # of the cluster's earlier spread: beyond what resampling 100 rows explains
 _NOTABLE_GROWTH = 1.1  # the factor on its share of the weight
-_MOST_NAMED = 12
+_MOST_NAMED = 12  # clusters in one sentence, which is then about three lines
 
 
 class Change(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 _KEYWORDS = 6  # of a cluster
 _LEAST_LIFT = 1.5  # a keyword is this many times as common in its cluster as in all texts
-_LEAST_TEXTS = 2
+_LEAST_TEXTS = 2  # that have the word; one text says nothing of its cluster
 _STEM = 5  # words that agree in this many letters count as forms of one
 _IDEOGRAPHS = "぀-ヿ㐀-鿿"
 _ADDRESS = re.compile(r"(?<!\S)\S*(?:@|://|\w\.\w\w)\S*")  # of a mailbox, an account or a site

@@ -1,7 +1,5 @@
 """The report: one HTML file with no scripts and nothing to fetch."""
 
-from __future__ import annotations
-
 import jinja2
 from markupsafe import escape
 

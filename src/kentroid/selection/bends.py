@@ -37,7 +37,7 @@ def last_notable(ks: np.ndarray, costs: np.ndarray) -> int:
 def last_slowdown(ks: np.ndarray, costs: np.ndarray) -> int:
     """On a coarse series of k, a value just past the last place where the inertia slows down; or 0.
 
-    Within smooth data the inertia falls as a power of k, or faster. So a power that falls betrays a bend,
+    Within smooth data the inertia falls as a power of k, or faster. So a power that falls shows a bend,
     even though the series steps over it. The step that holds the bend is part fast, part slow, so each
     step is compared with the two that follow the next.
     """

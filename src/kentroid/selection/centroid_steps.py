@@ -28,7 +28,7 @@ class CentroidSteps:
 
     def first(self) -> Solution:
         points = self.rows.matrix()
-        middle = np.median(points, axis=0, keepdims=True)  # outliers cannot lead a trimmed run astray
+        middle = np.median(points, axis=0, keepdims=True)  # unlike the mean, outliers hardly move it
         return self._settled(middle if middle.any() else points[:1].copy())
 
     def grown(self, solution: Solution, k: int) -> Solution:

@@ -1,4 +1,7 @@
-"""The share of rows that are clutter, where their isolation shows it (after Byers and Raftery 1998)."""
+"""Correcting the caller's `trim` for the search over k, by the rows' isolation (Byers and Raftery 1998).
+
+It looks only near that guess. `fitting.clutter` estimates the share without one, for trim="auto".
+"""
 
 import numpy as np
 
@@ -13,12 +16,12 @@ LEEWAY = 3
 _GAP, _IN_GAP = 2.0, 0.05
 """A gap is a doubling of the distance, in which lies at most this share of what is beyond its near side."""
 _SETS, _LANDMARKS = 3, 256
-"""A row is isolated unless each set has a landmark near it, so a pair of outliers cannot vouch for itself."""
+"""A row is isolated unless each set has a landmark near it, since one of two outliers may be a landmark."""
 _GROUPS = 6
 """The most loose clusters that the isolated rows are tested for."""
 
 
-def clutter_share(rows: DenseData, steps: np.ndarray, guess: float, rng: np.random.Generator) -> float:
+def corrected_share(rows: DenseData, steps: np.ndarray, guess: float, rng: np.random.Generator) -> float:
     """The share of the weight beyond a gap in the rows' isolation, if there is one near `guess`; or `guess`.
 
     `steps` are those to which the columns are rounded.

@@ -75,9 +75,8 @@ class Evidence:
         """Stride on from the end of the path, and return the last k at which the inertia's fall slows."""
         if self.path.last.k < FIRST_K:
             return 0
-        strides = [self.path[round(self.path.last.k / _STRIDE**back)] for back in range(bends.LOOK_AHEAD)][
-            ::-1
-        ]
+        backs = reversed(range(bends.LOOK_AHEAD))
+        strides = [self.path[round(self.path.last.k / _STRIDE**back)] for back in backs]
         while strides[-1].k < min(_STRIDE * LARGEST_K, self.limit / _STRIDE - 1):
             strides.append(self.path.steps.grown(strides[-1], math.ceil(strides[-1].k * _STRIDE)))
         return bends.last_slowdown(*np.array([(solution.k, solution.cost) for solution in strides]).T)

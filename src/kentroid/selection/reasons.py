@@ -41,9 +41,8 @@ def for_choice(
             if overall.structure == "weak"
             else found
         )
-        return f"{found} {said}" + " They are useful divisions, not natural groups." * (
-            verdict.structure != "clear"
-        )
+        caveat = "" if verdict.structure == "clear" else " They are useful divisions, not natural groups."
+        return f"{found} {said}{caveat}"
     if is_none or (k == 1 and best == 1):
         return found if is_none else "All rows are the same."
     outside = f" The best of all is k={best}, which was not among the values asked for." * (k != best)

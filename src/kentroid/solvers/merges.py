@@ -17,11 +17,8 @@ def cheapest_merges(means: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray,
     scaled = ((means - scaling.origin) * scaling.scale).clip(-1e9, 1e9).astype(np.float32)
     arange = np.arange(padded(k), dtype=np.uint32) % k
     inverses = (weights.max() / weights).astype(np.float32)[arange]
-    panels, partners, costs = (
-        as_panels(scaled),
-        np.empty_like(arange),
-        np.full(len(arange), np.inf, np.float32),
-    )
+    panels, partners = as_panels(scaled), np.empty_like(arange)
+    costs = np.full(len(arange), np.inf, np.float32)
     task = partial(merges.cheapest_merges, scaled, panels, inverses, arange, partners, costs)
     Threads(1).for_blocks(task, len(panels), k * k * d / 8)
     partners, offsets = partners[:k], means - means[partners[:k]]

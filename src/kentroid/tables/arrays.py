@@ -1,7 +1,5 @@
 """Matrices of numbers: NumPy's .npy and MATLAB's .mat."""
 
-from __future__ import annotations
-
 import io
 import math
 import subprocess

@@ -1,7 +1,5 @@
 """Find the delimiter, and rewrite text as people save it into standard CSV (RFC 4180)."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -135,9 +133,8 @@ def _is_headed(trials: Mapping[Dialect, Sequence[Row]], dialect: Dialect, has_nu
     regular = sum(len(row) == width for row in rows[top:])
     if not has_numbers and len(dialect.delimiter.join(rows[top]).split()) == usual_width(spaced):
         return False
-    return not any(map(is_number, rows[top][:_SCORED_CELLS])) and regular >= _REGULAR_SHARE * (
-        len(rows) - top
-    )
+    has_names = not any(map(is_number, rows[top][:_SCORED_CELLS]))
+    return has_names and regular >= _REGULAR_SHARE * (len(rows) - top)
 
 
 def _score(rows: Sequence[Row]) -> tuple[int, int]:

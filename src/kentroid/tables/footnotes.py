@@ -12,7 +12,7 @@ import numpy as np
 from kentroid.tables.cell_table import CellTable
 from kentroid.tables.column import Column
 
-_MAX_NOTES = 10
+_MAX_NOTES = 10  # rows at the foot that are examined
 _ROWS_PER_NOTE = 5  # a larger block is more likely a group of rows
 _FAR = 0.5  # beyond the range of the rows above, as a share of that range
 _RARE = 0.05  # a sign that a larger share of the table's rows shows means nothing

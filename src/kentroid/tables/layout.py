@@ -1,7 +1,5 @@
 """Find the header and the first row of data among a file's first rows, below any title."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

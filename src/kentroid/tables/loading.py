@@ -1,7 +1,5 @@
 """Load the rows below a header into a table, with every cell as text."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

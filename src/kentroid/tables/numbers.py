@@ -123,9 +123,7 @@ def _own_mark(table: CellTable, odd: OddCells) -> str | None:
 def _doubt_commas(table: CellTable, columns: Sequence[Column]) -> None:
     """Where as many other columns have decimal points, 6,11 may be feet and inches, or a list."""
     for column in columns:
-        trained = (
-            column.trained
-        )  # a model of format 1 knows no spelling, and read such a column by its commas
+        trained = column.trained  # a model of format 1 has no spelling, and took commas as decimal marks
         if column.decimal == "," and not (trained and (trained.decimal == "," or trained.unit is None)):
             has_comma = f"SELECT rowid FROM cells WHERE contains(c{table.positions[column.name]}, ',')"
             problem = "has a comma where other columns have a decimal point, so it may be two numbers"

@@ -1,7 +1,5 @@
 """Open a file of any supported format, which its first bytes tell."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import re
@@ -17,7 +15,7 @@ from kentroid.tables.options import ReadOptions
 from kentroid.tables.table import Table
 from kentroid.tables.wording import listed
 
-_BLOCK_BYTES = 1 << 24
+_BLOCK_BYTES = 1 << 24  # read at a time, between checks of the limits
 _START_BYTES = 128  # a MATLAB file's mark ends here
 _NPY, _ZIP, _GZIP, _XLS = b"\x93NUMPY", b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 _PARQUET = re.compile(rb"PAR1[^\t -~]")  # a header may start with these letters too
@@ -39,11 +37,7 @@ _REFUSED = {
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": f"HTML or XML. {_SAVE}",
     rb"# Created by Octave": "in Octave's text format. Save it again with save('-v7', ...).",
 }
-_WORKBOOK_PARTS = {
-    "[Content_Types].xml",
-    "xl/workbook.xml",
-    "content.xml",
-}  # of Office and OpenDocument files
+_WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "content.xml"}  # of Office and OpenDocument
 
 
 def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
@@ -119,9 +113,8 @@ def _unzip(data: bytes) -> bytes | None:
     with damage_as_error("zip archive or workbook"):
         archive = ZipFile(io.BytesIO(data))
     limits.check_unpacked(size := sum(member.file_size for member in archive.infolist()))
-    names = [
-        name for name in archive.namelist() if not re.search(r"/$|(^|/)\.", name)
-    ]  # macOS adds dot files
+    # macOS adds dot files.
+    names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.", name)]
     if _WORKBOOK_PARTS.intersection(names):
         return None
     if names and all(name.endswith(".npy") for name in names):

@@ -89,9 +89,8 @@ def id_reason(
         return "an ID: its numbers have leading zeros"
     by_name = _ID_NAME_IF_DISTINCT.fullmatch(name) or (first and unnamed)
     of_people = is_personal(column.name, ()) and not _AMOUNT_NAME.fullmatch(name)  # unlike "sales per rep"
-    if (of_people or _ID_NAME_IF_EVEN.fullmatch(name) or column.name.endswith("#")) and _are_like_codes(
-        values
-    ):
+    may_be_code = of_people or _ID_NAME_IF_EVEN.fullmatch(name) or column.name.endswith("#")
+    if may_be_code and _are_like_codes(values):
         return "an ID, by its name and the even length of its numbers"
     n, low, high = extent
     no_gaps = n >= _LEAST_RUN and high - low + 1 == n and not _AXIS_NAME.fullmatch(column.name)

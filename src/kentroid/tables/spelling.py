@@ -6,9 +6,7 @@ SPACES = " \t\u00a0\u202f\u2009"
 CURRENCIES = "$€£¥￥₹₩₽₺"
 MINUS = "\u2212\u2013"
 NARROW = "0123456789.-"
-FULL_WIDTH = "".join(
-    chr(ord(character) + 0xFEE0) for character in NARROW
-)  # as East Asian keyboards type them
+FULL_WIDTH = "".join(chr(ord(sign) + 0xFEE0) for sign in NARROW)  # as East Asian keyboards type them
 
 MISSING_WORDS = (
     *("", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "+nan", "null", "none", "nil", "missing", "<na>", "nat"),

@@ -1,7 +1,5 @@
 """CSV, TSV and other delimited text."""
 
-from __future__ import annotations
-
 import codecs
 import re
 from contextlib import suppress

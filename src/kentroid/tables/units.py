@@ -98,9 +98,8 @@ def _convert_rows(column: Column, rows: np.ndarray, written: str) -> bool:
     if column.unit:
         problem = f"cannot be converted to {quoted(column.unit)}, the unit of {whose} values"
         column.doubts.append(Doubt(rows, problem, "Write the column in one unit, or --ignore it in the fit."))
-    elif written != "B" and (
-        column.trained or len(written) > 1 or written.lower() in _NAMES
-    ):  # 12A is a code
+    elif written != "B" and (column.trained or len(written) > 1 or written.lower() in _NAMES):
+        # One unknown letter, as in 12A, makes a code and not a unit.
         advice = f"Give their unit with {_option(column, _standard_name(written))} or the like."
         column.doubts.append(Doubt(rows, f"has a unit, but {whose} values have none", advice))
     return False

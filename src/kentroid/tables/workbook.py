@@ -1,7 +1,5 @@
 """Excel workbooks."""
 
-from __future__ import annotations
-
 import io
 from collections import deque
 from collections.abc import Iterator, Sequence

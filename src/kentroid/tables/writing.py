@@ -1,7 +1,5 @@
 """Write results beside the input's rows."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re
@@ -34,17 +32,15 @@ def write_labels(
     distances: np.ndarray,
     outliers: np.ndarray,
     *,
-    suffix: str | None = None,
     count_missing: bool = False,
     cluster_names: Mapping[int, str] | None = None,
 ) -> tuple[str, ...]:
     """Write every row of `table` with its results, which are given for the rows of `features.values`.
 
-    `suffix` (".csv", ".tsv", ".parquet" or ".npy") picks the format where `path` is a temporary name.
-    `count_missing` adds the column of missing cells even if there are none.
+    The path's suffix picks the format. `count_missing` adds the column of missing cells even if it is all 0.
     Returns notes for the user, such as the name that a result column took to avoid a clash.
     """
-    suffix = (path.suffix if suffix is None else suffix).lower() or ".csv"
+    suffix = path.suffix.lower() or ".csv"
     if suffix not in SUFFIXES:
         raise ValueError(f"Cannot write labels as {quoted(suffix)}. Use .csv, .tsv, .parquet or .npy.")
     if suffix == ".npy":

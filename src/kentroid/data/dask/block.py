@@ -87,14 +87,16 @@ class Block:
         return self.rows.selected(indices)
 
     def draw(self, first: int, count: int, seed: int) -> sampling.PrioritySample:
-        return sampling.entries_for_draw(self.weights(), count, np.random.default_rng([seed, first]), first)
+        return sampling.candidates_for_draw(
+            self.weights(), count, np.random.default_rng([seed, first]), first
+        )
 
     def cluster_totals(self, first: int, centers: np.ndarray) -> np.ndarray:
         measured = self.rows.measure(centers)
-        self.measured = {centers.tobytes(): measured}  # `enter` comes next
+        self.measured = {centers.tobytes(): measured}  # `sample` comes next
         return sampling.cluster_totals(*measured, self.rows.weights, len(centers))
 
-    def enter(self, first: int, size: int, seed: int, guide: Any) -> sampling.PrioritySample:
+    def sample(self, first: int, size: int, seed: int, guide: Any) -> sampling.PrioritySample:
         """The `guide` is rough centres with their totals, or else the largest weight."""
         rows, rng = self.rows, np.random.default_rng([seed, first])
         if isinstance(guide, tuple):
@@ -102,7 +104,7 @@ class Block:
             guide = sampling.Sensitivities(
                 *self.measured.pop(centers.tobytes(), None) or rows.measure(centers), totals
             )
-        return sampling.entries_for_sample(rows.n, rows.weights, guide, size, rng, first)
+        return sampling.candidates_for_sample(rows.n, rows.weights, guide, size, rng, first)
 
     def stats(self, first: int, request: Request) -> ClusterStats | None:
         state = self._advanced(first, request)

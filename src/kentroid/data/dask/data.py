@@ -89,7 +89,7 @@ class DaskData(Data):
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         if self.weights is None:
             return rng.choice(self.n, min(count, self.n), replace=False)
-        return self._entries(Block.draw, count, rng).in_order(count)
+        return self._candidates(Block.draw, count, rng).in_order(count)
 
     def in_memory(self) -> LocalData:
         return self.subset(np.arange(self.n), None if self.weights is None else self.weights.compute())
@@ -100,9 +100,9 @@ class DaskData(Data):
         guide: Any = self.heaviest
         if around is not None:
             guide = around, self.workers.reduce(Block.cluster_totals, sum, around, size=around.nbytes)
-        return self._entries(Block.enter, size, rng, guide)
+        return self._candidates(Block.sample, size, rng, guide)
 
-    def _entries(
+    def _candidates(
         self, method: Callable[..., Any], size: int, rng: np.random.Generator, *more: Any
     ) -> PrioritySample:
         merge, seed = partial(PrioritySample.merged, size=size), int(rng.integers(1 << 62))
