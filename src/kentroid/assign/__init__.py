@@ -1,1 +1,1 @@
-"""The ways to find each dense row's nearest centre. All give the same labels, and `choice` picks one."""
+"""The ways to find each row's nearest centre, of which `choice` picks one, and the constraints on them."""

@@ -1,1 +1,1 @@
-"""The model file and the C header."""
+"""The model file, the C header and the SQL query."""

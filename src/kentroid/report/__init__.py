@@ -1,1 +1,1 @@
-"""Plots and the HTML report."""
+"""What is said about a fit: its findings, the plots and the HTML report."""
