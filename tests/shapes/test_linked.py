@@ -1,6 +1,8 @@
 import pickle
 
+import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 from export.c_program import Program, needs
 from scipy import sparse
@@ -181,6 +183,15 @@ def test_it_is_saved_and_pickled_whole(tmp_path):
     for same in (load(tmp_path / "m.npz"), pickle.loads(pickle.dumps(model))):
         assert same.get_params() == model.get_params()
         assert (same.predict(rows) == model.labels_).all()
+
+
+def test_the_query_gives_the_same_labels():
+    rows = pd.DataFrame(cluttered(X, TRUTH, 0.2)[0], columns=["x", "y"])
+    model = fitted(rows, trim="auto", n_centers=60)
+    with duckdb.connect() as database:
+        database.register("pulses", rows.assign(place=range(len(rows))))
+        found = database.sql(model.to_sql("pulses")).df().sort_values("place")
+    assert (found["cluster"] == model.labels_).all()
 
 
 @needs("gcc")

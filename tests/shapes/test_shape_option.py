@@ -52,7 +52,8 @@ def test_the_summary_says_that_there_was_no_clutter(fit):
 
 
 @pytest.mark.parametrize(
-    "option", ["--medoids", "--n-init 3", "--init mst", "--criterion gap", "--metric manhattan"]
+    "option",
+    ["--medoids", "--balanced -k 3", "--n-init 3", "--init mst", "--criterion gap", "--metric manhattan"],
 )
 def test_options_for_round_clusters_are_refused(fit, option):
     assert any(

@@ -9,6 +9,7 @@ _WEAK_SILHOUETTE = 0.5  # up to which the summary calls clusters touching
 _ROWS, _MOST_COLUMNS = 2000, 16  # so that linking takes some milliseconds
 _FEW_VALUES = 12  # a column of so few has gaps between its steps, which are no news
 _LEAST_SHARE = 0.02  # of a group that is worth a hint
+_CLEAR_CUT = 0.005  # the share of a clear group's ties that lead out; a mere valley has more
 _SAME_CLUSTERS = 0.95  # of the rows
 
 
@@ -29,6 +30,8 @@ def shape_hint(findings: Findings) -> str | None:
     rows = as_data(points[some], weights[some], metric=metric, n_jobs=1)  # threads take longer to set up
     graph = Linked().graph(distinct_sample(rows, 1, rng), 1, rng)
     groups = graph.merged(graph.apart)
+    if graph.cut_between(groups) > _CLEAR_CUT * graph.apart:
+        return None
     count = int((np.bincount(groups, graph.sizes) >= _LEAST_SHARE * graph.sizes.sum()).sum())
     if (
         count < 2

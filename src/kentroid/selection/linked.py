@@ -121,4 +121,7 @@ def _overlap(graph: Graph, plain: Run, rng: np.random.Generator) -> bool:
 def _scores(graph: Graph, k: int) -> dict[str, np.ndarray]:
     last = min(k + _MORE_SCORES, len(graph.centers))
     ks = np.arange(max(1, last - 2 * _MORE_SCORES), last + 1)
-    return {"k": ks, "normalised_cut": np.array([graph.cut_between(graph.merged(each)) for each in ks])}
+    return {
+        "k": ks,
+        "normalised_cut": np.array([graph.cut_between(graph.merged(each)) for each in ks.tolist()]),
+    }

@@ -67,7 +67,7 @@ class Graph:
         self.merges = np.empty((m - 1, 2), np.int64)
         noise = _DEPTH_NOISE * np.sqrt(2 * np.log(rows.n))  # the largest of n chance dips
         groups = linking.Groups(
-            between, totals, self.sizes.copy(), np.zeros(m), _FLOW_NOISE * near.count**2, noise
+            between, totals, self.sizes.astype(float), np.zeros(m), _FLOW_NOISE * near.count**2, noise
         )
         self.apart: int = linking.agglomerate(groups, self.edges[a != b], self.merges)
         """How many groups a gap, a neck or a valley sets apart."""
@@ -105,7 +105,8 @@ class Graph:
 
     def cut_between(self, groups: np.ndarray) -> float:
         """The normalised cut between groups of subclusters."""
-        return _normalised_cut(*groups[self.edges].T, self.edge_affinities, np.bincount(groups, self.sizes))
+        starts, ends = groups[self.edges].T
+        return _normalised_cut(starts, ends, self.edge_affinities, np.bincount(groups, self.sizes))
 
     def normalised_cut(self, labels: np.ndarray) -> float:
         """Between any clusters of the rows."""
