@@ -37,9 +37,7 @@ def test_from_a_file_to_the_report_and_the_exports(fit, tmp_path):
 
 @pytest.mark.parametrize("k", ["auto", "3"])
 def test_a_weak_fit_names_the_option(fit, k):
-    assert "3 clear groups that are not round. To find them, add --shape any." in fit(
-        rings(), f"-k {k} --no-report"
-    )
+    assert "3 clear groups. To get them, add --shape any." in fit(rings(), f"-k {k} --no-report")
 
 
 @pytest.mark.parametrize("spread", [1, 9])

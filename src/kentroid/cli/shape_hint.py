@@ -9,7 +9,7 @@ _WEAK_SILHOUETTE = 0.5  # up to which the summary calls clusters touching
 _ROWS, _MOST_COLUMNS = 2000, 16  # so that linking takes some milliseconds
 _FEW_VALUES = 12  # a column of so few has gaps between its steps, which are no news
 _LEAST_SHARE = 0.02  # of a group that is worth a hint
-_CLEAR_CUT = 0.005  # the share of a clear group's ties that lead out; a mere valley has more
+_CLEAR_CUT = 0.02  # the share of a clear group's ties that lead out; a mere valley has more
 _SAME_CLUSTERS = 0.95  # of the rows
 
 
@@ -38,4 +38,4 @@ def shape_hint(findings: Findings) -> str | None:
         or agreement(groups[rows.nearest(graph.centers)], labels[some], rows.weights) >= _SAME_CLUSTERS
     ):
         return None
-    return f"The rows form {count} clear groups that are not round. To find them, add --shape any."
+    return f"If clusters need not be round, the rows form {count} clear groups. To get them, add --shape any."
