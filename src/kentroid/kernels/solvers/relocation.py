@@ -14,18 +14,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
+from kentroid.kernels.data.dense import RUN, load_run, splat_run
 from kentroid.kernels.data.scaling import INFINITY
 from kentroid.kernels.jit import Array1D, Array2D, Array3D, inline, kernel, routine
-from kentroid.kernels.simd.tile import (
-    HEIGHT,
-    squares_tile,
-)
-from kentroid.kernels.simd.vector import WIDTH, Vec, bits, first_bit, load, minimum, splat, store, where
+from kentroid.kernels.simd.tile import HEIGHT, squares_tile
+from kentroid.kernels.simd.vector import WIDTH, Vec, bits, first_bit, fma, load, minimum, splat, store, total, where, widen
 
 LABEL, LEAVE, JOIN = range(3)
 """The lines of `Search.rows`."""
 SIZE, WEIGHT, INERTIA, CHANGED, MEAN = range(5)
-"""The columns of `Search.clusters`; the mean takes d of them."""
+"""The columns of `Search.clusters`; the mean takes the rest, padded as in `values`."""
 # The entries of `Search.status`.
 WORK, LAST_EXACT, LAST_BIG_GAIN = range(
     3
@@ -49,9 +47,10 @@ class Search(NamedTuple):
     """The arrays whose first extent is 2 hold the arrangement on trial, then the best one."""
 
     panels: Array3D[np.float32]  # the rows, scaled; neighbours in space should be neighbours here
+    values: Array2D[np.float32]  # the same row by row, with zeros up to whole runs
     weights: Array1D[np.float32]  # (padded n,) float32
     rows: Array3D[np.float32]  # (2, 3, padded n) float32; padding has the label -1
-    clusters: Array3D[np.float64]  # (2, k + 1, MEAN + d) float64
+    clusters: Array3D[np.float64]  # (2, k + 1, MEAN + padded d) float64
     points: Array2D[np.float32]  # (k, d + 2) float32: each centre as a pass sees it, then its two factors
     arange: Array1D[np.uint32]  # 0 to k - 1, padded by HEIGHT with repeats
     changed: Array1D[np.uint32]  # the centres that have changed, padded likewise
@@ -92,28 +91,28 @@ def _scan(search: Search, panel: int, centers: np.ndarray, count: int, join: Vec
 @routine
 def _move(search: Search, row: int, target: int, checked: bool) -> None:
     """Move a row to `target`; if `checked`, only where that pays with the means as they are now."""
-    panels, clusters, rows = search.panels, search.clusters, search.rows
+    values, clusters, rows = search.values, search.clusters, search.rows
     pool, weight = clusters.shape[1] - 1, np.float64(search.weights[row])
-    source, panel, lane = np.uint32(rows[0, LABEL, row]), np.uint32(row) // WIDTH, np.uint32(row) % WIDTH
+    source, d = np.uint32(rows[0, LABEL, row]), values.shape[1]
     left, joined = clusters[0, source, WEIGHT] - weight, clusters[0, target, WEIGHT] + weight
     if source != pool and (clusters[0, source, SIZE] < 2 or left < 1e-9 * weight):
         return
-    saved = paid = 0.0
-    for f in range(panels.shape[1]):
-        away = panels[panel, f, lane] - clusters[0, source, MEAN + f]
-        toward = panels[panel, f, lane] - clusters[0, target, MEAN + f]
-        saved += away * away
-        paid += toward * toward
+    old, new = source * clusters.shape[2] + MEAN, target * clusters.shape[2] + MEAN
+    to_old = to_new = splat_run(0.0)
+    for f in range(0, d, RUN):
+        value = widen(load_run(values, row * d + f))
+        away, toward = value - load_run(clusters, old + f), value - load_run(clusters, new + f)
+        to_old, to_new = fma(away, away, to_old), fma(toward, toward, to_new)
     push, pull = weight / left if source != pool else 0.0, weight / joined
-    saved = saved * (1 + push) if source != pool else float(search.cap)
-    paid = paid * (1 - pull) if target != pool else float(search.cap)
+    saved = total(to_old) * (1 + push) if source != pool else float(search.cap)
+    paid = total(to_new) * (1 - pull) if target != pool else float(search.cap)
     if checked and paid >= saved * (1 - 1e-9):
         rows[0, JOIN, row] = rows[0, LEAVE, row]  # not again, until a centre changes
         return
-    for f in range(panels.shape[1]):
-        value = panels[panel, f, lane]
-        clusters[0, source, MEAN + f] -= push * (value - clusters[0, source, MEAN + f])
-        clusters[0, target, MEAN + f] += pull * (value - clusters[0, target, MEAN + f])
+    for f in range(0, d, RUN):
+        value = widen(load_run(values, row * d + f))
+        for at, step in ((old + f, -push), (new + f, pull)):
+            store(clusters, at, fma(value - load_run(clusters, at), step, load_run(clusters, at)))
     clusters[0, source, SIZE] -= 1
     clusters[0, target, SIZE] += 1
     clusters[0, source, WEIGHT], clusters[0, target, WEIGHT] = left, joined
@@ -235,7 +234,7 @@ def _relocate(search: Search, removed: int, split: int) -> None:
     clusters[0, removed, SIZE] = clusters[0, removed, WEIGHT] = clusters[0, removed, INERTIA] = 0.0
     clusters[0, removed, CHANGED] = 1
     for f in range(search.panels.shape[1]):
-        clusters[0, removed, MEAN + f] = search.panels[chosen // WIDTH, f, chosen % WIDTH]
+        clusters[0, removed, MEAN + f] = search.values[chosen, f]
 
 
 @inline

@@ -7,7 +7,9 @@ import numpy as np
 
 from kentroid.data.local import LocalData
 from kentroid.init.plus_plus import scaled_panels
+from kentroid.kernels.data.dense import RUN
 from kentroid.kernels.data.scaling import Scaling, scaling_around
+from kentroid.kernels.simd.tile import padded
 from kentroid.kernels.simd.vector import WIDTH
 from kentroid.kernels.solvers import relocation
 from kentroid.kernels.threads import LONGEST_TASK
@@ -55,7 +57,7 @@ def relocate_centers(
         until = min(max(budget, status[relocation.LAST_BIG_GAIN] + 0.7 * budget), 3 * budget)
 
     unfinished = 0 <= status[relocation.COST] < status[relocation.BEST]
-    means = search.clusters[0 if unfinished else 1, :k, relocation.MEAN :]
+    means = search.clusters[0 if unfinished else 1, :k, relocation.MEAN : relocation.MEAN + rows.d]
     cost, settled = status[relocation.COST if unfinished else relocation.BEST], status[relocation.SETTLED]
     return means / scaling.scale + scaling.origin, 1 - cost / settled if settled else 0.0
 
@@ -69,14 +71,16 @@ def _new_search(
     if rows.weights is not None:
         order = order[rows.weights[order] > 1e-30 * rows.weights.max()]
     panels, weights = scaled_panels(rows, order, scaling)
+    values = np.zeros((len(weights), padded(d, RUN)), np.float32)
+    values.reshape(len(panels), WIDTH, -1)[..., :d] = panels.transpose(0, 2, 1)
     cap = np.float32(min(threshold * scaling.scale**2, _NO_THRESHOLD))
 
     lines = np.zeros((2, 3, len(weights)), np.float32)
     lines[0, relocation.LABEL] = k
     lines[0, relocation.LABEL, len(order) :] = -1
     lines[0, relocation.LEAVE, : len(order)] = cap
-    clusters = np.zeros((2, k + 1, relocation.MEAN + d))
-    clusters[0, :k, relocation.MEAN :] = ((centers - scaling.origin) * scaling.scale).clip(-1e14, 1e14)
+    clusters = np.zeros((2, k + 1, relocation.MEAN + values.shape[1]))
+    clusters[0, :k, relocation.MEAN : relocation.MEAN + d] = ((centers - scaling.origin) * scaling.scale).clip(-1e14, 1e14)
     clusters[0, :k, relocation.CHANGED] = 1
     clusters[0, k, relocation.SIZE], clusters[0, k, relocation.WEIGHT] = len(order), weights.sum(dtype=float)
     status = np.zeros(8)
@@ -85,6 +89,7 @@ def _new_search(
     arange = np.arange(k + relocation.HEIGHT, dtype=np.uint32) % k
     return relocation.Search(
         panels=panels,
+        values=values,
         weights=weights,
         rows=lines,
         clusters=clusters,
