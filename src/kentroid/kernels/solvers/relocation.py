@@ -18,7 +18,20 @@ from kentroid.kernels.data.dense import RUN, load_run, splat_run
 from kentroid.kernels.data.scaling import INFINITY
 from kentroid.kernels.jit import Array1D, Array2D, Array3D, inline, kernel, routine
 from kentroid.kernels.simd.tile import HEIGHT, squares_tile
-from kentroid.kernels.simd.vector import WIDTH, Vec, bits, first_bit, fma, load, minimum, splat, store, total, where, widen
+from kentroid.kernels.simd.vector import (
+    WIDTH,
+    Vec,
+    bits,
+    first_bit,
+    fma,
+    load,
+    minimum,
+    splat,
+    store,
+    total,
+    where,
+    widen,
+)
 
 LABEL, LEAVE, JOIN = range(3)
 """The lines of `Search.rows`."""
@@ -58,6 +71,14 @@ class Search(NamedTuple):
     utilities: Array1D[np.float64]  # (k + 1,) what removing each centre would cost
     status: Array1D[np.float64]
     cap: np.float32  # a float32
+
+
+def branch(search: Search, seed: int) -> Search:
+    """A copy that goes its own way. It shares what a search only reads."""
+    own = ("rows", "clusters", "points", "changed", "targets", "utilities", "status")
+    search = search._replace(**{name: getattr(search, name).copy() for name in own})
+    search.status[RANDOM] = seed
+    return search
 
 
 @inline

@@ -12,7 +12,7 @@ from kentroid.kernels.data.scaling import Scaling, scaling_around
 from kentroid.kernels.simd.tile import padded
 from kentroid.kernels.simd.vector import WIDTH
 from kentroid.kernels.solvers import relocation
-from kentroid.kernels.threads import LONGEST_TASK
+from kentroid.kernels.threads import LONGEST_TASK, Threads
 
 _NO_THRESHOLD = 1e37  # near the largest float32
 _PATIENCE = 30
@@ -20,6 +20,8 @@ _PATIENCE = 30
 _LONG_SEARCH, _LONG_FROM_FEATURES, _LONG_UP_TO_K = 3e7, 6, 16
 """The fewest cycles of a full search, about 7 ms, for few clusters in many features. There, a hundred trials
 find the best optimum as often as ten restarts do. In fewer features a few trials do."""
+_BRANCHES, _BRANCH_SHARE, _MEETINGS = 2, 0.6, 3
+"""With a half each, two branches found the best optimum of real tables a little less often than one."""
 
 
 def relocation_budget(n: int, d: int, k: int) -> float:
@@ -48,18 +50,36 @@ def relocate_centers(
     scaling = scaling_around(centers)
     search = _new_search(rows, centers, scaling, threshold, rng)
     status, patience = search.status, effort * _PATIENCE * k
-    least = _LONG_SEARCH if effort >= 1 and rows.d >= _LONG_FROM_FEATURES and k <= _LONG_UP_TO_K else 0
-    until = budget = max(effort * relocation_budget(rows.n, rows.d, k), least)
+    until = budget = effort * relocation_budget(rows.n, rows.d, k)
     while status[relocation.WORK] < until and status[relocation.FAILURES] < patience:
         report(status[relocation.WORK] / (3 * budget))
         relocation.search_on(search, min(status[relocation.WORK] + LONGEST_TASK, until), patience)
         # The search goes on, up to three times as long, while moves still save more than `BIG_GAIN`.
         until = min(max(budget, status[relocation.LAST_BIG_GAIN] + 0.7 * budget), 3 * budget)
+    is_long = effort >= 1 and rows.d >= _LONG_FROM_FEATURES and k <= _LONG_UP_TO_K
+    if is_long and status[relocation.WORK] < _LONG_SEARCH:
+        search = _in_branches(search, patience, rows.threads, rng)
+        status = search.status
 
     unfinished = 0 <= status[relocation.COST] < status[relocation.BEST]
     means = search.clusters[0 if unfinished else 1, :k, relocation.MEAN : relocation.MEAN + rows.d]
     cost, settled = status[relocation.COST if unfinished else relocation.BEST], status[relocation.SETTLED]
     return means / scaling.scale + scaling.origin, 1 - cost / settled if settled else 0.0
+
+
+def _in_branches(
+    search: relocation.Search, patience: float, threads: Threads, rng: np.random.Generator
+) -> relocation.Search:
+    """The rest of a long search, shared by branches that can run side by side. They meet at the best one."""
+    done, failures = search.status[[relocation.WORK, relocation.FAILURES]]
+    left, patience = _BRANCH_SHARE * (_LONG_SEARCH - done), failures + _BRANCH_SHARE * (patience - failures)
+    for until in np.linspace(done, done + left, _MEETINGS + 1)[1:]:
+        if search.status[relocation.FAILURES] >= patience:
+            break
+        branches = [relocation.branch(search, rng.integers(1, relocation.MODULUS)) for _ in range(_BRANCHES)]
+        threads.map(lambda branch, until=until: relocation.search_on(branch, until, patience), branches, left)
+        search = min(branches, key=lambda branch: branch.status[relocation.BEST])
+    return search
 
 
 def _new_search(
@@ -80,7 +100,9 @@ def _new_search(
     lines[0, relocation.LABEL, len(order) :] = -1
     lines[0, relocation.LEAVE, : len(order)] = cap
     clusters = np.zeros((2, k + 1, relocation.MEAN + values.shape[1]))
-    clusters[0, :k, relocation.MEAN : relocation.MEAN + d] = ((centers - scaling.origin) * scaling.scale).clip(-1e14, 1e14)
+    clusters[0, :k, relocation.MEAN : relocation.MEAN + d] = (
+        (centers - scaling.origin) * scaling.scale
+    ).clip(-1e14, 1e14)
     clusters[0, :k, relocation.CHANGED] = 1
     clusters[0, k, relocation.SIZE], clusters[0, k, relocation.WEIGHT] = len(order), weights.sum(dtype=float)
     status = np.zeros(8)
