@@ -104,12 +104,8 @@ def _search_all(point_set: PointSet, merging: Merging, point: int, now: int) -> 
     panels, home = len(point_set.panels), point // LEAF * LEAF // WIDTH
     for step in range(home, home + panels):  # its own leaf first, which soon makes the limit tight
         panel = step - panels if step >= panels else step
-        distances = _tile(point_set.scaled[point:], _FIRST, 0, point_set.panels, panel, 0, point_set.data.d)[
-            0
-        ]
-        lanes = bits(distances <= point_set.limits[point])
-        if lanes:
-            offer(point_set, point, panel * WIDTH, lanes)
+        distances = _tile(point_set.scaled[point:], _FIRST, 0, point_set.panels, panel, 0, point_set.data.d)
+        offer(point_set, point, panel * WIDTH, distances[0])
     merging.searched[point], merging.bounds[point] = now, point_set.squared[point, 0]
 
 

@@ -13,11 +13,8 @@ from kentroid.kernels.data.dense import Dense
 from kentroid.kernels.data.scaling import ROUNDOFF, TINY
 from kentroid.kernels.distances.exact import squared_distance
 from kentroid.kernels.jit import Array1D, Array2D, Array3D, inline, kernel
-from kentroid.kernels.simd.tile import (
-    HEIGHT,
-    squares_tile,
-)
-from kentroid.kernels.simd.vector import WIDTH, bits, first_bit
+from kentroid.kernels.simd.tile import HEIGHT, squares_tile
+from kentroid.kernels.simd.vector import WIDTH, Vec, bits, count_bits, first_bit, lowest, where
 
 LEAF = 64  # near points that share a bounding box: smaller boxes prune more, but there are more to test
 LISTED = 6  # neighbours kept for a point: a longer list is slower to fill, but is searched again less often
@@ -45,7 +42,22 @@ def clear_list(point_set: PointSet, point: int) -> None:
 
 
 @inline
-def offer(point_set: PointSet, point: int, first: int, lanes: int) -> None:
+def offer(point_set: PointSet, point: int, first: int, distances: Vec) -> None:
+    """List those of a panel's points, from `first` on and at these scaled distances, that belong on the list."""
+    lanes, listed = bits(distances <= point_set.limits[point]), point_set.neighbours.shape[1]
+    if count_bits(lanes) > listed + 1:  # the nearest go first, and then the limit rules out most others
+        bound = np.float32(-1)
+        for _ in range(listed + 1):  # one more, for the point itself
+            bound = lowest(where(distances > bound, distances, np.inf))
+        nearest = lanes & bits(distances <= bound)
+        _insert(point_set, point, first, nearest)
+        lanes = bits(distances <= point_set.limits[point]) & ~nearest
+    if lanes:
+        _insert(point_set, point, first, lanes)
+
+
+@inline
+def _insert(point_set: PointSet, point: int, first: int, lanes: int) -> None:
     """List those of the points `first + lane` that belong on the list, for each bit of `lanes`."""
     neighbours, squared = point_set.neighbours[point], point_set.squared[point]
     while lanes and squared[-1] > 0:
@@ -104,9 +116,8 @@ def _search_leaf(
                     point_set.scaled, points, at, point_set.panels, panel, 0, point_set.data.d
                 )
                 for r in range(HEIGHT):
-                    lanes = bits(distances[r] <= point_set.limits[points[at + r]])
-                    if lanes and at + r < count:
-                        offer(point_set, points[at + r], panel * WIDTH, lanes)
+                    if at + r < count:
+                        offer(point_set, points[at + r], panel * WIDTH, distances[r])
         if not wanted:
             break
 
