@@ -43,7 +43,7 @@ def clear_list(point_set: PointSet, point: int) -> None:
 
 @inline
 def offer(point_set: PointSet, point: int, first: int, distances: Vec) -> None:
-    """List those of a panel's points, from `first` on and at these scaled distances, that belong on the list."""
+    """List those that belong on the list, of the panel from `first` on, at these scaled distances."""
     lanes, listed = bits(distances <= point_set.limits[point]), point_set.neighbours.shape[1]
     if count_bits(lanes) > listed + 1:  # the nearest go first, and then the limit rules out most others
         bound = np.float32(-1)

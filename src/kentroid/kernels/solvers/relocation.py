@@ -73,11 +73,15 @@ class Search(NamedTuple):
     cap: np.float32  # a float32
 
 
-def branch(search: Search, seed: int) -> Search:
+def seed(rng: np.random.Generator) -> int:
+    return 1 + int(rng.random() * (MODULUS - 1))
+
+
+def branch(search: Search, rng: np.random.Generator) -> Search:
     """A copy that goes its own way. It shares what a search only reads."""
     own = ("rows", "clusters", "points", "changed", "targets", "utilities", "status")
     search = search._replace(**{name: getattr(search, name).copy() for name in own})
-    search.status[RANDOM] = seed
+    search.status[RANDOM] = seed(rng)
     return search
 
 

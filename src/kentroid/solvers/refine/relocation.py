@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -76,8 +78,8 @@ def _in_branches(
     for until in np.linspace(done, done + left, _MEETINGS + 1)[1:]:
         if search.status[relocation.FAILURES] >= patience:
             break
-        branches = [relocation.branch(search, rng.integers(1, relocation.MODULUS)) for _ in range(_BRANCHES)]
-        threads.map(lambda branch, until=until: relocation.search_on(branch, until, patience), branches, left)
+        branches = [relocation.branch(search, rng) for _ in range(_BRANCHES)]
+        threads.map(call, [partial(relocation.search_on, one, until, patience) for one in branches], left)
         search = min(branches, key=lambda branch: branch.status[relocation.BEST])
     return search
 
@@ -107,7 +109,7 @@ def _new_search(
     clusters[0, k, relocation.SIZE], clusters[0, k, relocation.WEIGHT] = len(order), weights.sum(dtype=float)
     status = np.zeros(8)
     status[relocation.BEST] = status[relocation.COST] = np.inf
-    status[relocation.RANDOM] = 1 + int(rng.random() * (relocation.MODULUS - 1))
+    status[relocation.RANDOM] = relocation.seed(rng)
     arange = np.arange(k + relocation.HEIGHT, dtype=np.uint32) % k
     return relocation.Search(
         panels=panels,
