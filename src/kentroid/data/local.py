@@ -271,8 +271,10 @@ class LocalPartition(Partition):
         return self.accumulator.update(wanted, self.centers)._replace(threshold=self.assigner.threshold)
 
     def labels(self, renumbering: np.ndarray | None = None) -> np.ndarray:
-        labels = self.assigned  # where -1 picks the last number
-        labels = labels.copy() if renumbering is None else np.append(renumbering, -1).astype(np.int32)[labels]
+        if renumbering is None:
+            labels = self.assigned.copy()
+        else:  # the label -1 picks the last number
+            labels = np.concatenate([renumbering, [-1]], dtype=np.int32).take(self.assigned)
         if (zero_rows := self.rows.zero_rows) is not None:
             labels[zero_rows] = labels[zero_rows].clip(max=0)
         return labels

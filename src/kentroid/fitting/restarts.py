@@ -28,8 +28,8 @@ class Fit(NamedTuple):
 def fit_given_k(rows: Data, k: int, start: Start, options: Options) -> Fit:
     options = with_best_solver(rows, start, options)
     solver = options.solver
-    is_seeded = start.given is None or solver.is_seeded or options.max_samples or refines(start, options)
-    rng = np.random.default_rng(options.seed) if is_seeded else _UNUSED
+    is_seeded = (start.given is None and not solver.is_optimal) or solver.is_seeded or refines(start, options)
+    rng = np.random.default_rng(options.seed) if is_seeded or options.max_samples else _UNUSED
     run = solver.extend(rows, *best_run(rows, k, start, options, rng), rng)
     return finish(rows, solver, run, renumber=not (start.keeps_order or rows.constraint.keeps_order))
 

@@ -34,5 +34,5 @@ def with_best_solver(rows: Data, start: Start, options: Options) -> Options:
     if rows.d == 1 and seeks_optimum and is_plain and is_at_hand and not is_given:
         from kentroid.solvers.one_column import OneColumn  # which other fits should not wait for
 
-        return replace(options, solver=OneColumn(**vars(options.solver)), n_init=1)
+        return replace(options, solver=OneColumn(**vars(options.solver)), n_init=1, refine=False)
     return options
