@@ -27,6 +27,8 @@ _MANY_ROWS = 2_000_000
 """From here the bounds make room for sampling, which takes several numbers for each row."""
 _RELOCATION_REACH = 4e6
 """n k (d + 5), up to which the relocations that the budget allows reach every cluster."""
+_EFFORT_FOR_BOTH = 0.5
+"""Below this, a second search on wide rows spends its budget on setting up, and gains nothing."""
 _SAMPLE_ROWS, _SAMPLE_CELLS, _ROWS_PER_CENTER = 16384, 4_000_000, 64
 """A sample fits the last cache, unless that would leave too few rows to place each centre well."""
 
@@ -77,6 +79,8 @@ def _search(rows: Data, run: Run, rng: np.random.Generator, effort: float, progr
         run.partition.release()  # there is memory for one set of bounds
         stats = run.stats if sample is rows else lloyd(sample, centers, 3, 0).stats
         centers, gain = breathe(sample, stats, effort, rng, stage(0))
+        if effort < _EFFORT_FOR_BOTH:
+            return centers
     if relocating:
         # Beside the passes over all rows, work on a small sample is nearly free.
         share = min(rows.n / sample.n, 4) / (2 if breathing else 1)
