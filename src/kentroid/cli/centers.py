@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kentroid.cli.inputs import PreparedTable
+from kentroid.contingency import contingency
 from kentroid.model.record import Model
 from kentroid.model.transforms.place import ground_distances
 
@@ -60,7 +61,6 @@ def ground_radii(data: PreparedTable, model: Model, labels: np.ndarray) -> np.nd
 def _level_shares(data: PreparedTable, labels: np.ndarray, k: int, column: int, n_levels: int) -> np.ndarray:
     """(k, n_levels): each level's share of each cluster's rows, or of their weight."""
     numbers = np.nan_to_num(data.features.values[:, column], nan=-1).astype(np.intp)
-    cells = (labels.astype(np.intp) + 1) * (n_levels + 1) + numbers + 1  # row and column 0 take the -1s
-    counts = np.bincount(cells, data.weights, (k + 1) * (n_levels + 1)).reshape(k + 1, -1)[1:]
+    counts = contingency(labels, numbers + 1, data.weights, (k, n_levels + 1))  # column 0 takes the -1s
     totals = counts.sum(axis=1, keepdims=True)
     return np.divide(counts[:, 1:], totals, out=np.zeros((k, n_levels)), where=totals > 0)

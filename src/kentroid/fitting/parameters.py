@@ -8,6 +8,7 @@ import numpy as np
 from kentroid.init import STARTS
 from kentroid.objectives import OBJECTIVES
 from kentroid.solvers import ALGORITHMS, MEDOID_METHODS
+from kentroid.solvers.linked import MOST_CENTERS
 
 Rule = tuple[Callable[[Any], Any], str]
 """Whether a value is valid, and what it should be."""
@@ -15,11 +16,13 @@ Rule = tuple[Callable[[Any], Any], str]
 _NUMBER = (int, float, np.integer, np.floating)
 
 
-def whole(least: int) -> Rule:
+def whole(least: int, most: float = np.inf) -> Rule:
     def is_valid(value: Any) -> Any:
-        return isinstance(value, (int, np.integer)) and not isinstance(value, bool) and value >= least
+        return isinstance(value, (int, np.integer)) and not isinstance(value, bool) and least <= value <= most
 
-    return is_valid, f"a whole number of at least {least}"
+    return is_valid, "a whole number " + (
+        f"of at least {least}" if most == np.inf else f"from {least} to {most}"
+    )
 
 
 def number(below: float, expected: str) -> Rule:
@@ -63,9 +66,7 @@ RULES: dict[str, Rule] = {
     "method": named(MEDOID_METHODS),
     "algorithm": named(ALGORITHMS),
     "trim": either(number(1, "a share from 0 to below 1"), _AUTO),
-    "n_centers": either(
-        _AUTO, (lambda value: _COUNT[0](value) and value <= 2000, "a whole number from 1 to 2000")
-    ),
+    "n_centers": either(_AUTO, whole(1, MOST_CENTERS)),
     "size_min": either(_SIZES, _NONE),
     "size_max": either(_SIZES, _NONE),
     "balanced": _FLAG,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kentroid.contingency import contingency
 from kentroid.report.traits import Trait
 
 _SAME = 0.75  # the Jaccard similarity at which a cluster counts as found again (Hennig 2007)
@@ -92,9 +93,7 @@ def flow_diagram(
 
 def _shared(labels: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The share of the rows that has each pair of labels."""
-    shared = np.zeros((labels.max() + 1, others.max() + 1))
-    np.add.at(shared, (labels, others), weights / weights.sum())
-    return shared
+    return contingency(labels, others, weights / weights.sum())
 
 
 def _side_by_side(labels: np.ndarray, columns: Sequence[np.ndarray], weights: np.ndarray) -> list[int]:

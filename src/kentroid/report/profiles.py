@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kentroid.contingency import contingency
 from kentroid.metrics.strata import members_by_cluster
 from kentroid.report.numbers import counted, percent
 from kentroid.report.style import shorten
@@ -64,8 +65,7 @@ def _profile(
 
     low, high = (values.min(), values.max()) if len(values) else (np.nan, np.nan)
     if variable.kind == "category":
-        m = len(variable.levels)
-        sums = np.bincount(labels * m + values, weights, k * m).reshape(k, m)
+        sums = contingency(labels, values, weights, (k, len(variable.levels)))
         squares = sums.sum(axis=0)
     else:
         # Values from 0 to 1 have squares that neither overflow nor cancel.
@@ -140,8 +140,7 @@ def split_categories(
     shown = len(names) if len(names) <= _MAX_CATEGORIES + 1 else _MAX_CATEGORIES
     headings = (*values[:shown], f"({counted(len(values) - shown, 'other')})", "(empty)")
     columns = np.where(codes < 0, shown + 1, np.minimum(codes, shown))
-    cells = (labels.astype(np.int64) + 1) * len(headings) + columns
-    counts = np.bincount(cells, weights, (k + 1) * len(headings)).reshape(k + 1, -1)[1:]
+    counts = contingency(labels, columns, weights, (k, len(headings)))
     used = np.flatnonzero(counts.any(axis=0))
     commonest = _commonest(codes, names, labels, weights, counts.sum(axis=1)) if shown < len(names) else ()
     return Split(name, tuple(headings[j] for j in used), counts[:, used], commonest)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kentroid.contingency import contingency
 from kentroid.report.numbers import percent
 from kentroid.report.profiles import Profile, most_separating
 from kentroid.report.style import MAX_CLUSTERS_SHOWN, MAX_COLUMNS_SHOWN, shorten
@@ -69,7 +70,7 @@ def find_traits(
     found: list[list[tuple[Trait, np.ndarray, np.ndarray]]] = [[] for _ in range(shown)]
     for j in _candidates(profiles, shown):
         bins, count = _binned(variables[j])
-        counts = np.bincount(labels * count + bins, weights, (shown + 1) * count).reshape(-1, count)
+        counts = contingency(labels, bins, weights, (shown + 1, count))
         if not variables[j].levels:
             counts = counts[:, :-1]  # a gap says nothing about a number
         overall = counts.sum(axis=0)

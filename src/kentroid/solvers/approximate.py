@@ -47,9 +47,8 @@ class Approximate(CentroidSolver[Data]):
         """Enough to place k centres, with no constraint, and no weight on those that `trim` may drop."""
         size = max(_ROWS_PER_CENTER * k, _LEAST_ROWS)
         sample = representative_sample(rows, min(k, _ROUGH_CENTERS), rng, size)
-        return (without_isolated(sample, k, rng) if rows.constraint.trim else sample).constrained(
-            Constraint()
-        )
+        sample = without_isolated(sample, k, rng) if rows.constraint.trim else sample
+        return sample.constrained(Constraint())
 
     def solve(
         self, rows: Data, k: int, start: Start, rng: np.random.Generator, refining: np.random.Generator | None

@@ -1,4 +1,4 @@
-"""Divisive clustering: cut the most deserving cluster in two, until there are k.
+"""Divisive clustering: cut the cluster of the highest priority in two, until there are k.
 
 The result is that of cutting one at a time, but each round cuts every cluster that may still get its turn.
 """
@@ -26,7 +26,7 @@ _NODE = np.dtype(
 )
 """A cluster: the rows `members[start:stop]`. Its second half begins at `middle`, 0 until it is cut."""
 _KERNEL_CELLS = 1 << 26
-"""The kernel takes about 0.1 s over so many values, on one thread and deaf to Ctrl-C."""
+"""The kernel takes about 0.1 s over so many values, on one thread, and Ctrl-C must wait."""
 _LAST_CUTS = 0.1
 """Of k: enough to even out the gains of single cuts."""
 _SEED_STEP = 6364136223846793005  # the multiplier of Knuth's 64-bit congruential generator
@@ -90,9 +90,8 @@ class Hierarchy:
         children = parents.repeat(2)
         children["stop"][::2] = children["start"][1::2] = parents["middle"] = cuts[:, MIDDLE]
         children["mass"], children["inertia"] = (cuts[:, at : at + 2].ravel() for at in (MASS, INERTIA))
-        children["seed"] = (children["seed"] + children["start"] + children["stop"]) * _SEED_STEP & (
-            1 << 63
-        ) - 1
+        seeds = (children["seed"] + children["start"] + children["stop"]) * _SEED_STEP
+        children["seed"] = seeds & ((1 << 63) - 1)
         self._rank(children)
         return parents, children
 

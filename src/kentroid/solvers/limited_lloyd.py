@@ -13,7 +13,7 @@ from kentroid.solvers.base import Progress, Run, silent
 from kentroid.solvers.lloyd import lloyd
 
 _MANY_ROWS = 50_000
-"""Above this, `tol` applies to the mean over the clusters: a few of them creep on for long."""
+"""Above this, `tol` applies to the mean over the clusters: a few of them keep moving for long."""
 
 
 class LimitedPartition(LocalPartition):
@@ -50,5 +50,5 @@ class LimitedPartition(LocalPartition):
         return stats if self.inertia < before else stats._replace(moved=0)
 
     def farthest(self, count: int) -> FarRows:
-        self.assigner.transport.nearest.assign(self.centers)  # since under prices it has rested
+        self.assigner.transport.nearest.assign(self.centers)  # which passes under prices have skipped
         return super().farthest(count)

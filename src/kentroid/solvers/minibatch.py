@@ -78,7 +78,7 @@ class MiniBatch(Lloyd[LocalData]):
     ) -> Run:
         if start.given is not None:
             return Stream.at(rows.objective.project(start.given)).run(rows)
-        brief: Lloyd = Lloyd(5 * _care(rows), 1e-3, effort=_care(rows) / 4)
+        brief: Lloyd = Lloyd(5 * _effort(rows), 1e-3, effort=_effort(rows) / 4)
         return brief.solve(rows, k, start, rng, rng)  # whatever the start, since batches cannot refine
 
     def extend(self, rows: LocalData, training: LocalData, run: Run, rng: np.random.Generator) -> Run:
@@ -86,7 +86,7 @@ class MiniBatch(Lloyd[LocalData]):
         counts = RunningCounts(stats.sizes, stats.weights * share, stats.inertias * share)
         means, steps, converged = self._batches(rows, Stream(stats.centroids, counts), rng)
         if self.compute_labels:  # that gives the means for nothing, and a step to them removes the noise
-            run = lloyd(rows, means, _care(rows), 0)
+            run = lloyd(rows, means, _effort(rows), 0)
         else:
             sample = rows.sample(self._start_size(len(means)), rng)
             run = lloyd(sample, means, 0, 0)
@@ -170,7 +170,7 @@ class MiniBatch(Lloyd[LocalData]):
         return Stream(means, counts)
 
 
-def _care(rows: LocalData) -> int:
+def _effort(rows: LocalData) -> int:
     return 1 if rows.width > _WIDE else 2
 
 

@@ -14,13 +14,12 @@ from kentroid.init.neighbourhoods import CLUTTER_NEIGHBOURS, Neighbourhoods, dis
 from kentroid.init.plus_plus import greedy_indices
 from kentroid.objectives.stats import ClusterStats
 from kentroid.solvers.base import Run, Subclusters
+from kentroid.solvers.linked import MOST_CENTERS
 from kentroid.solvers.linked.graph import Graph
 from kentroid.solvers.lloyd import lloyd
 from kentroid.solvers.refined_lloyd import Lloyd
 from kentroid.support import Need, Support
 
-MOST_CENTERS = 2_000
-"""Their graph takes 100 MB."""
 _CENTERS_PER_ROOT = 6  # times the root of the rows: enough to follow a spiral of 300 rows
 _CENTERS_PER_CLUSTER = 4
 _TRIALS, _ITERATIONS = 2, 5  # subclusters need only be small, so they get a rough fit
