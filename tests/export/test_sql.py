@@ -72,9 +72,9 @@ def test_a_row_that_says_nothing_or_has_no_logarithm_is_in_no_cluster(run):
     frame = pd.DataFrame(np.exp(reference.blobs(50, 2, 3)), columns=["a", "b"])
     prepare = Prepare(log=["a"])
     model = KMeans(3, random_state=0).fit(prepare.fit_transform(frame))
-    rows = pd.DataFrame({"a": [np.nan, -1.0, np.nan], "b": [np.nan, 1.0, 1.0]})
+    rows = pd.DataFrame({"a": [np.nan, -1.0, np.nan, 0.0], "b": [np.nan, 1.0, 1.0, 1.0]})
     labels = labelled(run, model, rows, prepare=prepare).cluster.tolist()
-    assert labels == [-1, -1, model.predict(prepare.transform(rows[2:]))[0]]
+    assert labels == [-1, -1, *model.predict(prepare.transform(rows[2:]))]
 
 
 @pytest.mark.parametrize("kind", [KMeans, KMedoids])

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from kentroid import KMeans, Prepare, load
 from kentroid.model import preparation as preparation_module
+from kentroid.model.learning import learn_preparation
 from kentroid.model.transforms import Tamed
 from kentroid.model.transforms.place import ground_distances
 
@@ -119,6 +120,41 @@ def test_far_clusters_are_not_tamed(n, far):
     assert not is_tamed(values)
 
 
+@pytest.mark.parametrize("n", [30, 50, 100])
+@pytest.mark.parametrize("far", [[12], [20, 60]])
+def test_a_far_group_of_four_rows_is_not_tamed(n, far):
+    columns = np.random.default_rng(0).normal(size=(20, n))
+    columns[:, :4] += np.resize(far, 4)
+    assert not any(map(is_tamed, columns))
+
+
+@pytest.mark.parametrize("scale", ["standard", "robust"])
+def test_a_row_of_weight_three_is_three_rows(scale):
+    rng = np.random.default_rng(0)
+    raw = np.c_[rng.lognormal(0, 1.5, (N, 3)), rng.normal(size=N), rng.normal(0, 40, N) % 360]
+    raw[rng.random(raw.shape) < 0.05] = np.nan
+    weights, options = rng.integers(5, size=N) * (1 + (raw[:, 3] > 0)), {"log": "a", "angle": "e"}
+    weighted = learn_preparation(raw, "abcde", scale=scale, weights=weights * 1.0, **options)
+    repeated = learn_preparation(raw.repeat(weights, axis=0), "abcde", scale=scale, **options)
+    assert weighted.is_of(Tamed).any()
+    assert_allclose(weighted.apply(raw), repeated.apply(raw), atol=1e-9)
+
+
+@pytest.mark.parametrize("size", [1e-6, 1, 1e300])
+def test_survey_weights_make_no_groups_of_single_rows(size):
+    rng = np.random.default_rng(0)
+    raw, weights = rng.lognormal(0, 1.5, (N, 1)), size * rng.integers(500, 900, N).astype(float)
+    assert learn_preparation(raw, "a", weights=weights).is_of(Tamed).all()
+
+
+@pytest.mark.parametrize("cells", [[[1, 5], [2, 6], [99, 9]], [["a", 5], ["b", 6], ["a", 9]] * 5])
+def test_masked_cells_are_gaps(cells):
+    cells = np.array(cells, type(cells[0][0]) if cells[0][0] == 1 else object)
+    masked, gapped = np.ma.array(cells), cells.astype(object)
+    masked[2, 0], gapped[2, 0] = np.ma.masked, np.nan
+    assert_array_equal(Prepare().fit_transform(masked), Prepare().fit_transform(gapped))
+
+
 def test_a_few_outliers_are_no_long_tail():
     assert not is_tamed(np.r_[np.random.default_rng(0).normal(size=500), 1e3, 1e6])
 
@@ -128,6 +164,18 @@ def test_log_accepts_zeros():
     features = prepare.fit_transform([[0], [1], [100], [1000]])[:, 0]
     assert features[3] - features[2] == pytest.approx(np.log(10), rel=1e-3)
     assert prepare.inverse_transform(features[:1, None]).tolist() == [[0]]
+
+
+@needs("gcc")
+def test_a_new_zero_under_log_is_half_the_smallest_value(tmp_path):
+    prepare = Prepare(log=0)
+    model = KMeans(2, random_state=0).fit(prepare.fit_transform([[4], [5], [900], [1000]]))
+    model.save(tmp_path / "model.npz", prepare=prepare)
+    loaded, distances = load(tmp_path / "model.npz"), model.transform(prepare.transform([[2]]))
+    assert_array_equal(loaded.transform([[0]]), distances)
+    assert_allclose(Program(loaded.model_, tmp_path).predict([[0]]).distances, distances.min(), rtol=1e-4)
+    with pytest.raises(ValueError, match="'x0' holds -1 in row 2"):
+        loaded.predict([[0], [-1]])
 
 
 @pytest.mark.parametrize(

@@ -79,8 +79,8 @@ def read_outcomes(
         if np.isnan(values).all():
             raise ValueError(f"{subject} has no values.")
         warnings += column.warnings
-        if len(column.strays):
-            cells, first = counted(len(column.strays), "cell"), column.cell(table, column.strays)
+        if len(column.non_numbers):
+            cells, first = counted(len(column.non_numbers), "cell"), column.cell(table, column.non_numbers)
             warnings.append(f"{subject} has {cells} with no usable number, left out: first {first}.")
         outcomes.append(numeric(name, values))
     return outcomes, warnings

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from kentroid.estimators.raw_columns import as_cells, side_by_side
+from kentroid.estimators.raw_columns import as_cells, side_by_side, with_gaps
 from kentroid.model.learning import learn_preparation
 from kentroid.model.spelling import Spelling
 from kentroid.model.transforms.place import find_coordinates
@@ -74,7 +74,7 @@ class Prepare(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Prepare:
         takes_numbers = (self.category is None or not np.asarray(self.category).size) and _is_all_numbers(X)
         if takes_numbers:
-            raw = validate_data(self, X, ensure_all_finite="allow-nan")
+            raw = validate_data(self, with_gaps(X), ensure_all_finite="allow-nan")
         else:
             cells = self._cells(X, reset=True)
         names = self._input_names()
@@ -114,7 +114,8 @@ class Prepare(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         preparation = self.preparation_
         if self._takes_numbers:
-            return preparation.apply(validate_data(self, X, reset=False, ensure_all_finite="allow-nan"))
+            raw = validate_data(self, with_gaps(X), reset=False, ensure_all_finite="allow-nan")
+            return preparation.apply(raw)
         cells, names = self._cells(X, reset=False), preparation.sources
         raw = side_by_side([cells[name] for name in names], names, preparation.spellings)
         return preparation.apply(raw, sparse=preparation.is_sparse_for(len(raw)))

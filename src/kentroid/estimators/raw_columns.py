@@ -26,8 +26,15 @@ def raw_columns(X: Any, preparation: Preparation) -> np.ndarray:
     return side_by_side(list(X.T), names, spellings)
 
 
+def with_gaps(X: Any) -> Any:
+    """The masked cells of a masked array as NaN."""
+    if not np.ma.is_masked(X):
+        return X
+    return np.asarray(X.astype(np.float64 if X.dtype.kind in "biuf" else object).filled(np.nan))
+
+
 def as_cells(X: Any) -> np.ndarray:
-    cells = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    cells = check_array(X := with_gaps(X), dtype=None, ensure_all_finite=False, input_name="X")
     return np.array(X, dtype=object) if cells.dtype.kind == "U" else cells  # a number among text stays one
 
 

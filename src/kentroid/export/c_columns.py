@@ -26,7 +26,8 @@ def _number(number: Number, origin: float) -> Step:
 
 
 def _log(log: Log, origin: float) -> Step:
-    return _number(log, origin)._replace(macro="log", rounded=(1 + abs(log.offset)) / log.scale)
+    constants = {"fill": log.fill, "zero": log.zero, "origin": origin, "scale": log.scale}
+    return Step("log", log.name, constants, {}, (1 + abs(log.offset)) / log.scale)
 
 
 def _tamed(tamed: Tamed, _: float) -> Step:

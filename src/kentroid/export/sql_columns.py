@@ -80,6 +80,12 @@ def _scaled(column: Number, bend: str, value: str | None = None) -> Piece:
     )
 
 
+def _log(column: Log) -> Piece:
+    return _scaled(
+        column, f"LN(CASE WHEN @ > 0 THEN @ WHEN @ = 0 THEN NULLIF({literal(column.zero)}, 0) END)"
+    )
+
+
 def _angle(column: Angle) -> Piece:
     turn = f"RADIANS(COALESCE({{0}}, {literal(column.fill)}) - {literal(column.offset)})"
     radius = literal(DEGREES_PER_RADIAN / column.scale)
@@ -104,7 +110,7 @@ def _place(column: Place) -> Piece:
 
 _PIECES: dict[type[Transform], Callable[[Any], Piece]] = {
     Number: lambda column: _scaled(column, "@"),
-    Log: lambda column: _scaled(column, "LN(CASE WHEN @ > 0 THEN @ END)"),
+    Log: _log,
     Tamed: lambda column: _scaled(column, f"ASINH((@ - {literal(column.origin)}) / {literal(column.knee)})"),
     Flag: lambda column: _scaled(column, "@", _level(column.name, ("0", "1"))),
     Angle: _angle,

@@ -14,6 +14,7 @@ from kentroid.model.transforms.number import WITHOUT_FAR_CELLS
 from kentroid.model.transforms.skew import has_long_tail
 
 SCALES = ("standard", "robust", "none")
+_MOST_ROWS = 1e12  # that one weight stands for; sums of many more could not be told from the next number
 
 
 def learn_preparation(
@@ -55,7 +56,7 @@ def learn_preparation(
         if gaps.all():
             raise ValueError(f"Column {columns[indices[0]]!r} has no values.")
         kept = ~gaps if gaps.any() else slice(None)
-        return values[kept], None if weights is None else weights[kept] / weights.max()
+        return values[kept], None if weights is None else _as_counts(weights[kept])
 
     def learn_place() -> Place:
         values, kept = present(Place, pair)
@@ -81,7 +82,7 @@ def learn_preparation(
             kind = Angle
         elif chooses and Flag.suits(values, spelling):
             kind = Flag
-        elif chooses and tame and has_long_tail(values):
+        elif chooses and tame and has_long_tail(values, kept):
             kind = Tamed
         skips = skip_far_cells and scale == "standard" and kind in (Number, Log)
         return kind.learn(name, values, kept, WITHOUT_FAR_CELLS if skips else scale, spelling)
@@ -95,6 +96,12 @@ def learn_preparation(
     transforms = tuple(Threads(n_jobs).map(learn, firsts, raw.size * CYCLES_PER_CELL))
     in_order = not pair or pair[1] == pair[0] + 1
     return Preparation(transforms, () if in_order else columns).weighted(column_weight)
+
+
+def _as_counts(weights: np.ndarray) -> np.ndarray:
+    """Weights that cannot be numbers of rows, such as shares that sum to 1, are scaled to a mean of 1."""
+    relative = weights / weights.max()
+    return weights if weights.max() < _MOST_ROWS and weights.mean() >= 1 else relative / relative.mean()
 
 
 def _check_options(

@@ -204,7 +204,7 @@ class Preparation:
         def run(start: int) -> None:
             block = raw[start : start + step].astype(np.float64, copy=False)
             for transform, columns, _ in self._batches:
-                transform.check(block[:, columns], names[columns], start)
+                transform.check(transform.stand_ins(block[:, columns]), names[columns], start)
             prepare(slice(start, start + step), block)
 
         Threads(n_jobs).map(run, range(0, len(raw), step), raw.size * CYCLES_PER_CELL)
@@ -242,7 +242,8 @@ class Preparation:
         moments = np.zeros((3, len(self.columns)))
         for transform, columns, _ in self._batches:
             if isinstance(transform, Number):
-                transform.check(cells := raw[:, columns], np.array(self.columns, dtype=object)[columns])
+                cells = transform.stand_ins(raw[:, columns])
+                transform.check(cells, np.array(self.columns, dtype=object)[columns])
                 counts = ~np.isnan(cells) * (1.0 if weights is None else weights[:, None])
                 features = transform.apply(cells)
                 moments[:, columns] = [(counts * features**power).sum(axis=0) for power in range(3)]

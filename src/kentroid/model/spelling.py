@@ -7,6 +7,7 @@ import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _SIZE_SAMPLE = 1000  # cells; plenty to tell sizes that differ a hundredfold
 ANSWERS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
@@ -48,8 +49,21 @@ def typical_size(values: np.ndarray) -> float | None:
     return median(sizes) if len(sizes := sizes[sizes > 0]) else None
 
 
-def median(values: np.ndarray) -> float:
+def quantile(values: np.ndarray, shares: ArrayLike, weights: np.ndarray | None) -> np.ndarray:
+    """As np.quantile of the values, each repeated as often as its weight says."""
+    if weights is None:
+        return np.quantile(values, np.asarray(shares))
+    order = values.argsort()
+    ends = weights[order].cumsum()
+    ranks, between = np.divmod(np.multiply(shares, max(ends[-1] - 1, 0)), 1)
+    low, high = values[order[ends[:-1].searchsorted([ranks, ranks + 1], side="right")]]
+    return low + (high - low) * between
+
+
+def median(values: np.ndarray, weights: np.ndarray | None = None) -> float:
     """Reorders `values`. NumPy selects one rank with SIMD, and is far slower at the several of np.median."""
+    if weights is not None:
+        return float(quantile(values, 0.5, weights))
     half = len(values) // 2
     values.partition(half)
     return float(values[half] if len(values) % 2 else (values[:half].max() + values[half]) / 2)

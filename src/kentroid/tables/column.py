@@ -25,7 +25,7 @@ class Column:
     trained: Spelling | None  # how the model's data wrote it; None in a fit
     # (n_rows,) float64, with NaN for a cell that is missing or no number; (n_rows, length) for vectors
     values: np.ndarray = field(init=False)
-    strays: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int64))  # rows that hold text
+    non_numbers: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int64))  # rows of text
     kind: str = "number"  # | "text" | "date" | "category" | "vector"
     levels: tuple[str, ...] = ()  # of categories, whose `values` are these levels' numbers
     unit: str = ""

@@ -198,10 +198,11 @@ class _Choice:
             )
         for column in self.texts:
             n_numbers = int(np.isfinite(column.values).sum())
-            if column.name in self.left and _TEXTS_PER_NUMBER * n_numbers >= len(column.strays) > 0:
+            if column.name in self.left and _TEXTS_PER_NUMBER * n_numbers >= len(column.non_numbers) > 0:
                 self.warnings.append(
                     f"Column {quoted(column.name)} is left out: it mixes {counted(n_numbers, 'number')} with "
-                    f"text such as {column.cell(table, column.strays)}. To use them, name it in --columns."
+                    f"text such as {column.cell(table, column.non_numbers)}. "
+                    "To use them, name it in --columns."
                 )
         features = assemble(table, chosen, self.warnings, coordinates)
         spellings = (
@@ -300,8 +301,8 @@ def select_columns(
             if (spelling.low, spelling.high) == (0, 1):  # a flag may be written as yes and no
                 answers = category_columns.read_known(table, name, FLAG_LEVELS, summaries).values
                 if not (answers < 0).any():
-                    column.values, column.strays, column.kind = answers, column.strays[:0], "number"
-            if column.kind != "number" and len(column.strays) != 1:
+                    column.values, column.non_numbers, column.kind = answers, column.non_numbers[:0], "number"
+            if column.kind != "number" and len(column.non_numbers) != 1:
                 refuse_guesses(table, column, np.ones(table.n_rows, bool))
                 raise not_numbers(table, column)
     pair = [headings[name] for name in coordinates]

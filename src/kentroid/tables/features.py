@@ -16,7 +16,7 @@ from kentroid.tables.totals import summary_rows
 from kentroid.tables.wording import counted, listed, quoted
 
 _BLOCK_CELLS = 1 << 20  # checked at a time, so that a mapped array needs no mask of its own size
-_MAX_WARNINGS = 20  # columns with a warning of their own about stray text
+_MAX_WARNINGS = 20  # columns with a warning of their own about text cells
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Features:
     usable: np.ndarray  # (n_rows,) bool: the m rows of the table that `values` holds
     missing: np.ndarray  # (n_rows,) int32: how many of `sources` each row lacks
     left_out: tuple[LeftOut, ...] = ()
-    warnings: tuple[str, ...] = ()  # stray text, filled cells and rows with no values, a sentence each
+    warnings: tuple[str, ...] = ()  # text cells, filled cells and rows with no values, a sentence each
     spellings: tuple[Spelling, ...] = ()  # of `sources`; none for an array
     coordinates: tuple[str, ...] = ()  # the latitude and the longitude among `sources`, or none
     profiled: tuple[str, ...] = ()  # columns of categories that were too few to count
@@ -65,7 +65,7 @@ def drop_summary_rows(table: CellTable, columns: Sequence[Column]) -> tuple[np.n
 
 def _drop_rows(columns: Sequence[Column], rows: np.ndarray) -> np.ndarray:
     for column in columns if len(rows) else ():
-        column.values[rows], column.strays = np.nan, np.setdiff1d(column.strays, rows)
+        column.values[rows], column.non_numbers = np.nan, np.setdiff1d(column.non_numbers, rows)
     return rows
 
 
@@ -105,10 +105,10 @@ def assemble(
     values = _side_by_side(columns, usable)
 
     warnings = [*warnings, *dict.fromkeys(text for column in columns for text in column.warnings)]
-    dirty = [column for column in columns if len(column.strays)]
+    dirty = [column for column in columns if len(column.non_numbers)]
     warnings += [
-        f"Column {quoted(column.name)} has {counted(len(column.strays), 'cell')} with no usable number, "
-        f"treated as missing: first {column.cell(table, column.strays)}."
+        f"Column {quoted(column.name)} has {counted(len(column.non_numbers), 'cell')} with no usable number, "
+        f"treated as missing: first {column.cell(table, column.non_numbers)}."
         for column in dirty[:_MAX_WARNINGS]
     ]
     if rest := dirty[_MAX_WARNINGS:]:
@@ -141,7 +141,7 @@ def _side_by_side(columns: Sequence[Column], usable: np.ndarray) -> np.ndarray:
 def not_numbers(table: Table, column: Column) -> ValueError:
     return ValueError(
         f"Column {quoted(column.name)} of {table.source} holds no numbers, so it cannot be clustered on: "
-        f"it has {column.cell(table, column.strays)}."
+        f"it has {column.cell(table, column.non_numbers)}."
     )
 
 

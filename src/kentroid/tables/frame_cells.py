@@ -39,7 +39,7 @@ def read_frame_cells(cells: np.ndarray, name: str, trained: Spelling) -> np.ndar
 
 
 def _refuse(column: Column, cells: np.ndarray) -> None:
-    for rows, problem, _ in (*column.doubts, Doubt(column.strays, "is text", "")):
+    for rows, problem, _ in (*column.doubts, Doubt(column.non_numbers, "is text", "")):
         if len(rows):
             raise ValueError(
                 f"Column {column.name!r} is not all numbers in the model's units: "

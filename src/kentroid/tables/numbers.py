@@ -162,17 +162,15 @@ def _settle(table: CellTable, column: Column, odd: OddCells, stated_unit: str | 
     with_unit = np.flatnonzero(is_number & (odd.unit != ""))
     groups = (with_unit[at] for at in odd_cells.places_of(odd.key[with_unit]).values())
     units.convert(column, {odd.unit[cells[0]]: odd.rows[cells] for cells in groups}, stated_unit)
-    is_stray = np.isnan(column.values[odd.rows]) & (odd.kind != MISSING)
-    column.strays = np.sort(odd.rows[is_stray])
+    is_text = np.isnan(column.values[odd.rows]) & (odd.kind != MISSING)
+    column.non_numbers = np.sort(odd.rows[is_text])
 
     # Limits alone, such as <25 and 65+, are the names of categories.
-    qualified = is_number & odd.is_qualified & ~is_stray
-    n_numbers, n_strays = int(np.isfinite(column.values).sum() - qualified.sum()), len(column.strays)
-    are_codes = (
-        _NUMBERS_PER_CODE * n_strays > n_numbers and len(np.unique(odd.key[is_stray])) > _MAX_GAP_WORDS
-    )
-    if n_strays > n_numbers or are_codes or (qualified.any() and not n_numbers):
-        column.kind = "date" if 2 * np.count_nonzero(odd.kind == DATE) > n_strays else "text"
+    qualified = is_number & odd.is_qualified & ~is_text
+    n_numbers, n_texts = int(np.isfinite(column.values).sum() - qualified.sum()), len(column.non_numbers)
+    are_codes = _NUMBERS_PER_CODE * n_texts > n_numbers and len(np.unique(odd.key[is_text])) > _MAX_GAP_WORDS
+    if n_texts > n_numbers or are_codes or (qualified.any() and not n_numbers):
+        column.kind = "date" if 2 * np.count_nonzero(odd.kind == DATE) > n_texts else "text"
     _note_readings(table, column, odd, values, switched)
 
 

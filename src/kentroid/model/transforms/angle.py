@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from kentroid.model.spelling import Spelling
+from kentroid.model.spelling import Spelling, median
 from kentroid.model.transforms.base import Transform
 from kentroid.model.transforms.number import centre_and_spread
 
@@ -28,7 +28,7 @@ class Angle(Transform):
         cls, name: str, degrees: np.ndarray, weights: np.ndarray | None, scaling: str, spelling: Spelling
     ) -> Self:
         middle = 0.0 if degrees.min() < 0 else 180.0
-        mean = np.angle(np.exp(1j * np.radians(degrees)).mean(), deg=True)
+        mean = np.angle(np.average(np.exp(1j * np.radians(degrees)), weights=weights), deg=True)
         turns = wrap(wrap(degrees) - mean)
         spread = centre_and_spread(turns, weights, scaling)[1]
         if spread and scaling == "standard":  # the two features together get variance 1, like any column
@@ -36,7 +36,11 @@ class Angle(Transform):
             squares = np.abs(points - np.average(points, weights=weights)) ** 2
             spread = float(np.sqrt(np.average(squares, weights=weights))) * DEGREES_PER_RADIAN
         return cls(
-            name, spread or 1.0, float(middle + wrap(mean + np.median(turns) - middle)), middle, spelling
+            name,
+            spread or 1.0,
+            float(middle + wrap(mean + median(turns, weights) - middle)),
+            middle,
+            spelling,
         )
 
     @property

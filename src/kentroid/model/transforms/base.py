@@ -51,6 +51,10 @@ class Transform(ABC):
         """Whether each row says nothing here."""
         return np.isnan(raw).all(axis=1)
 
+    def stand_ins(self, raw: np.ndarray) -> np.ndarray:
+        """The raw values, with another for each that fails the `requirement` but has a meaning."""
+        return raw
+
     @classmethod
     def is_refused(cls, raw: np.ndarray) -> np.ndarray:
         """Whether each cell fails the `requirement`."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kentroid.model.spelling import Spelling, median
+from kentroid.model.spelling import Spelling, median, quantile
 from kentroid.model.transforms.base import LARGEST, Transform
 
 WITHOUT_FAR_CELLS = "standard, without far cells"  # a scaling
@@ -32,13 +32,13 @@ class Number(Transform):
         cls, name: str, values: np.ndarray, weights: np.ndarray | None, scaling: str, spelling: Spelling
     ) -> Self:
         """`values` have no gaps, and are reordered."""
-        unscaled = cls(name, 1.0, 0.0, 0.0, spelling, *cls.learn_bend(values))
+        unscaled = cls(name, 1.0, 0.0, 0.0, spelling, *cls.learn_bend(values, weights))
         offset, spread = centre_and_spread(unscaled.bend(values), weights, scaling)
         scale = max(spread, cls.least_spread) or 1.0
-        return replace(unscaled, scale=scale, fill=median(values), offset=offset)
+        return replace(unscaled, scale=scale, fill=median(values, weights), offset=offset)
 
     @staticmethod
-    def learn_bend(values: np.ndarray) -> tuple[float, ...]:
+    def learn_bend(values: np.ndarray, weights: np.ndarray | None) -> tuple[float, ...]:
         """The fields that a subclass adds."""
         return ()
 
@@ -89,11 +89,23 @@ class Flag(Number):
 
 @dataclass(frozen=True)
 class Log(Number):
+    """A zero counts as `zero`. Release 0.1 stored none, so there that is 0, and a zero is refused."""
+
+    zero: float = 0.0
+
     curve = "log"
     requirement = "above 0 to take its logarithm"
 
+    @staticmethod
+    def learn_bend(values: np.ndarray, weights: np.ndarray | None) -> tuple[float]:
+        """Half the smallest value, which is where `Tamed.learn_log` would have put a zero."""
+        return (float(values.min()) / 2,)
+
+    def stand_ins(self, raw: np.ndarray) -> np.ndarray:
+        return raw if raw.all() else np.where(raw == 0, self.zero, raw)
+
     def bend(self, values: np.ndarray) -> np.ndarray:
-        return np.log(values)
+        return np.log(self.stand_ins(values))
 
     def unbend(self, values: np.ndarray) -> np.ndarray:
         return np.exp(values)
@@ -104,8 +116,8 @@ class Log(Number):
 
     def validate(self) -> None:
         super().validate()
-        if self.fill <= 0:
-            raise ValueError("a log column's fill is not above 0")
+        if not self.fill > self.zero >= 0:
+            raise ValueError("a log column's fill is not above 0, or its zero is not between them")
 
 
 @dataclass(frozen=True)
@@ -119,16 +131,17 @@ class Tamed(Number):
     least_spread = _LEAST_TAMED_SPREAD
 
     @staticmethod
-    def learn_bend(values: np.ndarray) -> tuple[float, float]:
+    def learn_bend(values: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
         """The origin is the end that the tail points away from, or 0 if that lies among the lower half."""
-        middle = median(values.copy())
-        side = 1.0 if values.mean() >= middle else -1.0
+        middle = median(values.copy(), weights)
+        side = 1.0 if np.average(values, weights=weights) >= middle else -1.0
         values = values * side
         origin = 0.0 if values.min() <= 0 <= middle * side else values.min()
-        sizes = np.abs(values[values != origin] - origin)
+        away = values != origin
+        offsets, weights = values[away] - origin, None if weights is None else weights[away]
         # A knee inside a bell that straddles the origin would split the bell in two.
-        share = _KNEE_QUANTILE + (values < origin).sum() / len(sizes)
-        return float(origin * side), float(np.quantile(sizes, min(share, 1 - _KNEE_QUANTILE)))
+        share = _KNEE_QUANTILE + np.average(offsets < 0, weights=weights)
+        return float(origin * side), float(quantile(np.abs(offsets), min(share, 1 - _KNEE_QUANTILE), weights))
 
     @classmethod
     def learn_log(
@@ -137,7 +150,7 @@ class Tamed(Number):
         """A logarithm for a column with zeros, which lie about one step below its smallest other value."""
         knee = float(values[values > 0].min()) if values.any() else 1.0
         offset, spread = centre_and_spread(np.arcsinh(values / knee), weights, scaling)
-        return cls(name, spread or 1.0, median(values), offset, spelling, 0.0, knee)
+        return cls(name, spread or 1.0, median(values, weights), offset, spelling, 0.0, knee)
 
     def bend(self, values: np.ndarray) -> np.ndarray:
         return np.arcsinh((values - self.origin) / self.knee)
@@ -169,14 +182,15 @@ def centre_and_spread(values: np.ndarray, weights: np.ndarray | None, scaling: s
     deviation = np.sqrt(np.average(np.square(values - mean), weights=weights))
     if scaling == "standard":
         return float(mean) * size, float(deviation) * size
-    lower, middle, upper = np.percentile(values, [25, 50, 75])
+    lower, middle, upper = quantile(values, [0.25, 0.5, 0.75], weights)
     return float(middle) * size, float(upper - lower or deviation) * size
 
 
 def _without_far_cells(values: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
     """A few cells such as 999999 would set a column's spread, and flatten what the other rows differ in."""
     center, spread = centre_and_spread(values, weights, "standard")
-    limit = spread * min(_FAR_DEVIATIONS, np.sqrt(len(values) / 2))  # no cell of n is beyond sqrt(n)
+    n = len(values) if weights is None else weights.sum()
+    limit = spread * min(_FAR_DEVIATIONS, np.sqrt(n / 2))  # no cell of n is beyond sqrt(n)
     if max(values.max() - center, center - values.min()) <= limit:
         return center, spread
     if not (near := np.abs(values - center) <= limit).any():
