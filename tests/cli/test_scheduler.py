@@ -47,6 +47,15 @@ def test_a_folder_gives_what_one_file_gives(kentroid, client, monkeypatch, sampl
     assert "4 clusters in shops" in Path("shops-clusters/report.html").read_text(encoding="utf-8")
 
 
+def test_far_cells_set_no_scale_in_a_folder(kentroid, client, monkeypatch):
+    monkeypatch.setattr(folder, "SAMPLE_ROWS", 500)
+    write_folder()
+    pd.DataFrame({"sales": [9999999.0], "staff": [10.0]}).to_parquet("shops/c.parquet")
+    kentroid.fit(f"shops -k 4 --columns sales,staff --scheduler {client.scheduler.address}")
+    scale = load("out/model.npz").model_.preparation.scale[0]
+    assert scale == pytest.approx(pd.read_parquet("whole.parquet").sales.std(ddof=0))
+
+
 def test_a_second_run_replaces_only_its_own_results_and_never_reads_them(kentroid, client):
     line = f"fit shops --ignore fires -o shops/out --no-report --scheduler {client.scheduler.address}"
     write_folder()

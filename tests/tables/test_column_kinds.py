@@ -155,6 +155,11 @@ def test_masked_cells_are_gaps(cells):
     assert_array_equal(Prepare().fit_transform(masked), Prepare().fit_transform(gapped))
 
 
+def test_a_rare_count_lies_no_farther_out_than_a_flag():
+    features = Prepare().fit_transform(np.repeat([0, 1, 2], [570, 25, 5])[:, None])
+    assert np.ptp(features) < 2
+
+
 def test_a_few_outliers_are_no_long_tail():
     assert not is_tamed(np.r_[np.random.default_rng(0).normal(size=500), 1e3, 1e6])
 
@@ -198,6 +203,9 @@ def test_ground_distance_of_a_quarter_meridian():
     [
         (["Latitude", "Longitude"], {}, 3),
         (["pickupLng", "pickupLat"], {}, 3),
+        (["Lat", "Long_"], {}, 3),
+        (["Latitude (°N)", "Longitude (°E)"], {}, 3),
+        (["pickup_lat", "dropoff_lon"], {}, 2),
         (["latency", "long"], {}, 2),
         (["lat", "lon"], {"coordinates": False}, 2),
         (["lat", "lon"], {"scale": "none"}, 2),
@@ -205,6 +213,13 @@ def test_ground_distance_of_a_quarter_meridian():
 )
 def test_coordinates_are_found_by_name(names, options, width):
     assert Prepare(**options).fit_transform(pd.DataFrame([[1, 2], [3, 5]], columns=names)).shape[1] == width
+
+
+def test_a_code_for_a_gap_does_not_turn_a_place_into_plain_numbers():
+    rows = customers()
+    rows.loc[4, "lat"] = -999
+    with pytest.raises(ValueError, match="'lat' holds -999 in row 5"):
+        Prepare().fit(rows)
 
 
 def test_swapped_coordinates_are_refused():

@@ -12,6 +12,7 @@ import numpy as np
 from kentroid.kernels.threads import Threads
 from kentroid.model.spelling import Spelling
 from kentroid.model.transforms import Angle, Category, Log, Number, Place, Transform, Vector
+from kentroid.model.transforms.number import FAR_DEVIATIONS, FAR_INFLATION
 
 CYCLES_PER_CELL = 20  # a rough cost, which decides how many threads are worth starting
 _BLOCK_CELLS = 1 << 16  # temporaries of this size stay in the CPU's cache
@@ -238,15 +239,17 @@ class Preparation:
         return replace(self, transforms=tuple(map(weigh, self.transforms))) if column_weight else self
 
     def moments(self, raw: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        """(3, c): the count, sum and sum of squares of the prepared numbers, without the missing ones."""
-        moments = np.zeros((3, len(self.columns)))
+        """(2, 3, c): the count, sum and sum of squares of the prepared numbers, and of those not far out."""
+        moments = np.zeros((2, 3, len(self.columns)))
         for transform, columns, _ in self._batches:
             if isinstance(transform, Number):
                 cells = transform.stand_ins(raw[:, columns])
                 transform.check(cells, np.array(self.columns, dtype=object)[columns])
                 counts = ~np.isnan(cells) * (1.0 if weights is None else weights[:, None])
                 features = transform.apply(cells)
-                moments[:, columns] = [(counts * features**power).sum(axis=0) for power in range(3)]
+                near = counts * (np.abs(features) <= FAR_DEVIATIONS * FAR_INFLATION)
+                for sums, kept in zip(moments, (counts, near), strict=True):
+                    sums[:, columns] = [(kept * features**power).sum(axis=0) for power in range(3)]
         return moments
 
     def restandardised(self, moments: np.ndarray, keep: Collection[str] = ()) -> Preparation:
@@ -256,13 +259,18 @@ class Preparation:
         """
 
         def standardise(part: Part) -> Transform:
-            number, (count, total, squares) = part.transform, moments[:, part.raw[0]].tolist()
-            if not isinstance(number, Number):
+            if not isinstance(number := part.transform, Number):
                 return number
+            counts, totals, squares = moments[:, :, part.raw[0]].T
+            means, squares = np.array([totals, squares]) / np.where(counts, counts, 1)
             # The sample's mean is already subtracted, so this difference loses no digits.
-            spread = max(squares / count - (total / count) ** 2, 0) ** 0.5 * number.scale
+            spreads = np.sqrt((squares - means**2).clip(0))
+            chosen = int(
+                0 < FAR_INFLATION * spreads[1] < spreads[0]
+            )  # far cells set no scale, as in one file
+            mean, spread = float(means[chosen]) * number.scale, float(spreads[chosen]) * number.scale
             scale = number.scale if number.name in keep else max(spread, number.least_spread) or number.scale
-            return replace(number, offset=number.offset + number.scale * total / count, scale=scale)
+            return replace(number, offset=number.offset + mean, scale=scale)
 
         return replace(self, transforms=tuple(map(standardise, self.parts)))
 

@@ -10,7 +10,7 @@ from kentroid.model.spelling import Spelling, median, quantile
 from kentroid.model.transforms.base import LARGEST, Transform
 
 WITHOUT_FAR_CELLS = "standard, without far cells"  # a scaling
-_FAR_DEVIATIONS, _FAR_INFLATION = 8, 4
+FAR_DEVIATIONS, FAR_INFLATION = 8, 4
 """Cells this many deviations out, which are under 1.6% of a column, may multiply its spread by so much."""
 _KNEE_QUANTILE = 0.25  # three quarters of a lognormal column then lie where asinh is a logarithm
 _LEAST_TAMED_SPREAD = 1.0  # so that in a column of mostly zeros, the few other rows do not lie far out
@@ -190,10 +190,10 @@ def _without_far_cells(values: np.ndarray, weights: np.ndarray | None) -> tuple[
     """A few cells such as 999999 would set a column's spread, and flatten what the other rows differ in."""
     center, spread = centre_and_spread(values, weights, "standard")
     n = len(values) if weights is None else weights.sum()
-    limit = spread * min(_FAR_DEVIATIONS, np.sqrt(n / 2))  # no cell of n is beyond sqrt(n)
+    limit = spread * min(FAR_DEVIATIONS, np.sqrt(n / 2))  # no cell of n is beyond sqrt(n)
     if max(values.max() - center, center - values.min()) <= limit:
         return center, spread
     if not (near := np.abs(values - center) <= limit).any():
         return center, spread
     rest = _without_far_cells(values[near], None if weights is None else weights[near])
-    return rest if 0 < _FAR_INFLATION * rest[1] < spread else (center, spread)
+    return rest if 0 < FAR_INFLATION * rest[1] < spread else (center, spread)

@@ -17,6 +17,8 @@ _USUAL_NAMES = [
     re.compile(rf"(?<![a-z])({names})(?![a-z])")
     for names in ("lat|latitude|latitud|breitengrad|纬度", "lon|lng|long|longitude|longitud|längengrad|经度")
 ]
+_FILLER = re.compile(r"(?<![a-z])(n|e|x|y|north|east)(?![a-z])|[\W_]")  # as in "Lat (°N)" beside "Lon (°E)"
+_MISTYPED_SHARE = 0.05  # so many cells such as -999 are errors in a place, and no sign of another quantity
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def find_coordinates(columns: Mapping[str, np.ndarray]) -> tuple[str, ...]:
     for name, values in columns.items():
         words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).lower()
         for by_rest, usual, limit in zip(found, _USUAL_NAMES, _LIMITS, strict=True):
-            if usual.search(words) and not (np.abs(values) > limit).any():
-                by_rest[usual.sub("", words).strip()] = name  # pickup_lat goes with pickup_lon
+            if usual.search(words) and (np.abs(values) > limit).mean() <= _MISTYPED_SHARE:
+                by_rest[_FILLER.sub("", usual.sub("", words))] = name  # pickup_lat goes with pickup_lon
     pairs = [(name, found[1][rest]) for rest, name in found[0].items() if rest in found[1]]
     return pairs[0] if len(pairs) == 1 else ()

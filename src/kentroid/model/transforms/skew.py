@@ -29,11 +29,8 @@ def has_long_tail(values: np.ndarray, weights: np.ndarray | None = None) -> bool
     values = values * np.sign(skewness) / np.abs(values).max()
     rising, counts = np.unique(values, return_counts=True)
     counts = counts if weights is None else np.bincount(rising.searchsorted(values), weights)
-    counts = counts / np.median(
-        counts[-_RAREST_VALUES:]
-    )  # under survey weights, even a lone row counts many times
     beyond, gaps = counts[::-1].cumsum()[::-1], np.diff(rising)  # `beyond` includes a value's own rows
-    if beyond[0] < _LEAST_ROWS or len(rising) <= _LEAST_EXTREME_ROWS:
+    if beyond[0] < _LEAST_ROWS:
         return False
     grain = gaps.min()  # counts rise by whole numbers, which is no gap between groups
     # The skew must not be the work of a few extreme rows, nor of those beyond a wide gap.
@@ -44,6 +41,7 @@ def has_long_tail(values: np.ndarray, weights: np.ndarray | None = None) -> bool
         kept = (beyond - dropped).clip(0, counts)
         if _skewness(rising[kept > 0], kept[kept > 0]) < _BODY_SKEWNESS:
             return False
+    counts = counts / max(np.median(counts[-_RAREST_VALUES:]), 1)  # a survey weight makes no group of one row
     tail = np.flatnonzero(2 * np.append(beyond[1:], 0) <= beyond[0])[::-1]
     tail = tail.repeat(counts[tail].clip(1, _NOISY_ROWS).astype(int))
     return not (_has_gap(rising[tail], beyond[tail] / beyond[0], grain) or _has_bump(rising, counts))
@@ -79,8 +77,8 @@ def _has_bump(rising: np.ndarray, counts: np.ndarray) -> bool:
     one long step, and then short ones inside the group. This needs no empty gap, but many rows.
     """
     below = counts[:-1].cumsum()  # a cap piles rows up at the top, and is no bump
-    n = int(below[-1]) + 1
-    beyond = n >> np.arange(1, n.bit_length())
+    n = below[-1] + 1
+    beyond = n // 2 ** np.arange(1, int(np.log2(n)) + 1)
     beyond = beyond[4 * beyond >= _SMALLEST_GROUP * n]
     at = below.searchsorted(n - beyond, side="right")
     steps = np.diff(rising[at])
