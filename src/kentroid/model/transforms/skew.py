@@ -27,8 +27,8 @@ def has_long_tail(values: np.ndarray, weights: np.ndarray | None = None) -> bool
     if abs(skewness := _skewness(values, weights)) < _STRONG_SKEWNESS:
         return False
     values = values * np.sign(skewness) / np.abs(values).max()
-    rising, counts = np.unique(values, return_counts=True)
-    counts = counts if weights is None else np.bincount(rising.searchsorted(values), weights)
+    rising, rows = np.unique(values, return_counts=True)
+    counts: np.ndarray = rows if weights is None else np.bincount(rising.searchsorted(values), weights)
     beyond, gaps = counts[::-1].cumsum()[::-1], np.diff(rising)  # `beyond` includes a value's own rows
     if beyond[0] < _LEAST_ROWS:
         return False
