@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kentroid.contingency import contingency
 from kentroid.data.base import Data
 from kentroid.data.dense import DenseData
 from kentroid.fitting.options import Options
@@ -16,7 +17,7 @@ from kentroid.selection.sample import drawn_sample
 from kentroid.selection.valleys import valley_depths
 from kentroid.solvers.base import Run
 from kentroid.solvers.linked.graph import Graph
-from kentroid.solvers.linked.solver import ROUND_LEEWAY, Linked, cut_ratio, shared_weight
+from kentroid.solvers.linked.solver import ROUND_LEEWAY, Linked, cut_ratio
 from kentroid.solvers.refined_lloyd import Lloyd
 
 _BEND, _BENDS = 1.5, 3
@@ -106,7 +107,7 @@ def _overlap(graph: Graph, plain: Run, rng: np.random.Generator) -> bool:
     rows, labels, k = graph.rows, plain.partition.labels(), len(plain.centers)
     if plain.stats.sizes.min() < _LEAST_ROWS:
         return False
-    table = shared_weight(labels, graph.merged(graph.apart)[graph.cells], rows.weights)
+    table = contingency(labels, graph.merged(graph.apart)[graph.cells], rows.weights)
     homes, some, depths = table.argmax(axis=1), rng.permutation(rows.n)[: _TESTED_ROWS * k], []
     for home in np.flatnonzero(np.bincount(homes) > 1):
         clusters, at = np.flatnonzero(homes == home), some[homes[labels[some]] == home]

@@ -17,7 +17,7 @@ from kentroid.selection.evidence import LEAST_ROWS, Evidence
 _VALLEY, _DEEP_VALLEY = 2.33, 3.09
 """Standard errors: the one-sided test at 1%, and at 0.1% for counting peaks, which takes many tests."""
 _TRACE = 1.0
-"""Standard errors. A hump above this at every cut betrays a skewed cloud, which also bends the inertia."""
+"""Standard errors. A hump above this at every cut shows a skewed cloud, which also bends the inertia."""
 _FLAT_GAIN = 0.3
 """Cutting a uniform triangle, the flat shape that is least like a bell, gains less likelihood than this."""
 _SHALLOW = 0.25

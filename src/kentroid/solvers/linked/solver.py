@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kentroid.assign.trimmed import trim_threshold
+from kentroid.contingency import contingency
 from kentroid.data.base import Data, Partition
 from kentroid.data.dense import DenseData
 from kentroid.init.base import Start
@@ -106,15 +107,9 @@ def cut_ratio(graph: Graph, groups: np.ndarray, plain: Run) -> float:
     return graph.normalised_cut(plain.partition.labels()) / graph.cut_between(groups)
 
 
-def shared_weight(labels: np.ndarray, others: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """The contingency table of two labellings."""
-    width = int(others.max()) + 1
-    return np.bincount(labels * width + others, weights, (labels.max() + 1) * width).reshape(-1, width)
-
-
 def agreement(labels: np.ndarray, others: np.ndarray, weights: np.ndarray | None) -> float:
     """The share of the weight that is in its cluster's commonest other cluster, in the worse direction."""
-    table = shared_weight(labels, others, weights)
+    table = contingency(labels, others, weights)
     return float(min(table.max(axis=0).sum(), table.max(axis=1).sum()) / table.sum())
 
 
