@@ -81,7 +81,7 @@ def photo() -> np.ndarray:
 
 
 def race_texts(settings: Settings, path: Path, k: int) -> None:
-    """faiss and SuperKMeans take no sparse rows."""
+    """faiss and SuperKMeans take no sparse rows, and on these `elkan` is far slower than `lloyd`."""
     X = TfidfVectorizer(dtype=np.float32).fit_transform(path.read_text("utf-8").splitlines())
     start = X[np.random.default_rng(1).choice(X.shape[0], k, replace=False)].toarray()
 
@@ -89,7 +89,6 @@ def race_texts(settings: Settings, path: Path, k: int) -> None:
         return lambda: kind(k, init=start, n_init=1, max_iter=ITERATIONS, tol=0, **options).fit(X).inertia_
 
     calls = {OURS: fit(kentroid.KMeans), "scikit-learn": fit(sklearn.cluster.KMeans)}
-    calls["elkan"] = fit(sklearn.cluster.KMeans, algorithm="elkan")
     if IntelKMeans:
         calls["sklearnex"] = fit(IntelKMeans)
     settings.race(f"TF-IDF, k={k}", calls, float)

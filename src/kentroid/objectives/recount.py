@@ -22,7 +22,10 @@ class Recount(Accumulator):
         labels = labels if rows.weights is None else np.where(rows.weights > 0, labels, np.int32(-1))
         members = members_by_label(labels, self.k)
         sizes = np.array([len(own) for own in members])
-        changed, self.centroids = changed[sizes[changed] > 0], self.centroids.copy()  # stats keep theirs
+        changed, earlier = changed[sizes[changed] > 0], self.centroids
+        self.centroids = np.empty_like(earlier)  # the last stats keep theirs
+        for j in np.setdiff1d(np.arange(self.k), changed):
+            self.centroids[j] = earlier[j]
         cycles = 6 * (sizes[changed].sum() * rows.width + len(changed) * rows.d)
         rows.threads.for_blocks(lambda a, b: self._recount(changed[a:b], members), len(changed), cycles)
         self.centroids[sizes == 0] = centers[sizes == 0]

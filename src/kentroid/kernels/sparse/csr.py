@@ -21,7 +21,7 @@ _TINY = 1e-300  # more than underflow can take from a squared distance
 _CANCELLED = 1e-5
 """A squared distance below this share of the squared norms has lost digits to cancellation: redo it."""
 STRETCH = 64  # lines of a table that are transposed at once, so that they stay in the cache
-_AHEAD = 6  # stored values to prefetch: early enough to hide a cache miss, late enough to stay in the cache
+_AHEAD = 16  # stored values to prefetch: early enough to hide a cache miss, late enough to stay in the cache
 
 NORM, _NORM_REST, _NONZEROS, SHIFT = range(4)
 """The lines of `Table.stats`. The squared norm comes in two parts, which hold twice the digits."""
@@ -148,10 +148,9 @@ def _nearest(data: Sparse, row: int, table: Table, lower_bounds: np.ndarray) -> 
     label, best, second = 0, np.inf, np.inf
     for j in range(k):
         lower_bounds[j] = lower_bound = (norm + norms[j]) * (1 - margin) - 2 * lower_bounds[j] - _TINY
-        if lower_bound < best:
-            label, best, second = j, lower_bound, best
-        elif lower_bound < second:
-            second = lower_bound
+        # Selects, since a branch here is mispredicted several times for each row.
+        loser, label = best if lower_bound < best else lower_bound, j if lower_bound < best else label
+        best, second = lower_bound if lower_bound < best else best, loser if loser < second else second
     upper_bound = best + (norm + norms[label]) * 2 * margin + 2 * _TINY
     if second > upper_bound:
         return label, math.sqrt(second) * (1 - 8 * _EPSILON) - math.sqrt(upper_bound), 0, norm

@@ -8,9 +8,11 @@ import numpy as np
 
 from kentroid.kernels.data.dense import row_factor
 from kentroid.kernels.jit import Array1D, Array2D, kernel
+from kentroid.kernels.simd.vector import prefetch
 from kentroid.kernels.sparse.csr import Sparse, value_at
 
 _ANCHOR, _OFFSETS, _STORED_WEIGHT = range(3)
+_AHEAD = 8  # members to prefetch, since their rows lie too far apart for the CPU to guess
 
 
 def make_scratch(d: int) -> np.ndarray:
@@ -39,6 +41,8 @@ def summarise(
     total = squares = 0.0
     for member in range(members.shape[0]):
         row, weight = members[member], weights[member]
+        coming = data.starts[members[member + _AHEAD if member + _AHEAD < members.shape[0] else member]]
+        prefetch(data.values.address + (coming << data.values.dtype))
         factor, squared = row_factor(data.values, row), 0.0
         for at in range(data.starts[row], data.starts[row + 1]):
             column = data.columns[at]
