@@ -6,8 +6,7 @@ from selection.groups import around
 
 from kentroid import choose_k
 from kentroid.data.dense import DenseData
-from kentroid.selection.clutter import corrected_share
-from kentroid.selection.rounding import rounding_steps
+from kentroid.fitting.clutter import corrected_share
 
 SIZES = [1500, 900, 600, 400, 200, 80, 60, 30, 30]
 
@@ -19,7 +18,7 @@ def scene():
 
 
 def share(X, guess, weights=None):
-    return corrected_share(DenseData(X, weights), rounding_steps(X), guess, np.random.default_rng(0))
+    return corrected_share(DenseData(X, weights), guess)
 
 
 @pytest.mark.parametrize(("trim", "n_init"), [(0.02, 2), (0.03, "auto"), (0.08, 2), (0.12, "auto")])

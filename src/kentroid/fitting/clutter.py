@@ -20,6 +20,7 @@ _DEVIATIONS = 3.0  # by which a peak's count must exceed its valley's
 _MOST_CLUTTER = 0.9  # of the rows; with more, too few are left to show clusters
 _CONTRAST = np.log(6)  # chance clumps of a few rows are up to 4 times as dense as the rest
 _GAP = np.log(4)  # rows too few for a peak are clutter if they are this much more isolated than all others
+_LEEWAY, _CLOSE = 3, 0.05  # the factor by which a guess at the share may be off, and an error that is none
 
 
 def clutter_share(rows: Data) -> float:
@@ -31,6 +32,13 @@ def clutter_share(rows: Data) -> float:
     near = Neighbourhoods(sample, CLUTTER_NEIGHBOURS)
     share = np.average(_background(near, rng) | _beyond_gap(near.isolation), weights=sample.weights)
     return float(share) if share < _MOST_CLUTTER else 0.0
+
+
+def corrected_share(rows: Data, guess: float) -> float:
+    """The share of clutter if it is near the caller's `guess`, or else that guess."""
+    share = clutter_share(rows)
+    is_near = guess / _LEEWAY <= share <= min(_LEEWAY * guess, 1 / 2)
+    return share if is_near and abs(share - guess) > _CLOSE * share else guess
 
 
 def _background(near: Neighbourhoods, rng: np.random.Generator) -> np.ndarray:

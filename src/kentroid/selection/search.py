@@ -7,6 +7,7 @@ import numpy as np
 
 from kentroid.assign.base import Constraint
 from kentroid.data.base import Data
+from kentroid.fitting.clutter import corrected_share
 from kentroid.fitting.options import Options
 from kentroid.fitting.parameters import check_parameters, named
 from kentroid.fitting.restarts import Fit, fit_given_k, refines
@@ -16,7 +17,6 @@ from kentroid.metrics.scatter import cluster_means
 from kentroid.model.labelling import label_rows
 from kentroid.selection import CRITERIA, reasons, rule
 from kentroid.selection.choice import Choice
-from kentroid.selection.clutter import corrected_share
 from kentroid.selection.criteria import ranked_by, score_table
 from kentroid.selection.evidence import LARGEST_K, Evidence
 from kentroid.selection.outliers import judge_without_far_rows, without_far_clusters
@@ -38,7 +38,7 @@ def search(rows: Data, start: Start, options: Options) -> Fit:
     wanted = [k for k in asked if k <= sample.distinct]
     if asked and not wanted:
         raise ValueError(f"k starts at {asked[0]}, which is more than the distinct rows ({sample.distinct}).")
-    share = options.trim and corrected_share(sample.flat, sample.steps, options.trim, rng)
+    share = options.trim and corrected_share(sample.flat, options.trim)
     searched = replace(options, trim=share, refine=refines(start, options))
     evidence, overall, far = judge_without_far_rows(sample, searched, wanted, rng)
 
