@@ -41,6 +41,11 @@ def test_tracks_are_separated_with_nothing_told(example, shape, clutter):
     assert np.mean(model.labels_ < 0) == pytest.approx(clutter, abs=0.005)
 
 
+def test_slices_of_rings_do_not_pass_for_round_clusters(example):
+    scene = example.simulate.simulate(114, shape="ring", clutter=0.1)
+    assert example.separate(example.preparation().fit_transform(scene.pulses)).n_clusters_ == scene.n_emitters
+
+
 @needs("gcc")
 def test_the_script_writes_a_plot_and_a_header_that_works(example, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["separate.py", "--seed", "14", "-o", str(tmp_path)])

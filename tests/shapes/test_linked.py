@@ -105,6 +105,14 @@ def test_weights_alone_can_draw_the_shapes():
     assert ari(radii[heavy] > 13, fitted(grid, 2, weights).labels_[heavy]) == 1
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_uneven_weights_make_no_valleys(seed):
+    rng = np.random.default_rng(seed)
+    weights = rng.lognormal(0, 2, len(X))
+    assert ari(TRUTH, fitted(weights=weights).labels_) == 1
+    assert fitted(rng.random(X.shape), weights=weights).choice_.structure != "clear"
+
+
 def test_cosine_sees_only_directions():
     rows = np.column_stack([X, np.full(len(X), 60)]) * np.random.default_rng(0).lognormal(size=(len(X), 1))
     model = fitted(np.vstack([rows, [0, 0, 0]]), metric="cosine")

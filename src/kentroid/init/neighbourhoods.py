@@ -53,3 +53,9 @@ class Neighbourhoods:
         weights = self.rows.every_weight()
         mean_weights = (weights + weights[self.indices].sum(axis=1)) / (self.count + 1)
         return np.log(self.radii) - np.log(mean_weights) / self.dimension
+
+    @cached_property
+    def unevenness(self) -> float:
+        """The factor by which unequal weights among neighbours raise the variance of a density (Kish)."""
+        weights = self.rows.every_weight()[self.indices]
+        return float(np.mean((weights / weights.mean(axis=1, keepdims=True)) ** 2))

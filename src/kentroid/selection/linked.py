@@ -25,6 +25,7 @@ _BEND, _BENDS = 1.5, 3
 _LEAST_ROWS = 4  # of a round cluster, and the fewest copies that make one of a single point
 _VALLEY = 2.33  # standard errors: the one-sided test at 1%
 _DEEP = 15  # standard errors more, at which a cut may cost twice the best; slices of rings reached 6 at 1.5
+_THINNING = 0.2  # of log density at borders: about 0 between slices, 0.5 or more between bells in a plane
 _CHANCE_DEPTH = 1.5  # k-means puts its borders in chance gaps, which are about 0.8 standard errors deep
 _TESTED_ROWS = 300  # for each cluster; with more, the slightest curvature passes for a valley
 _BULK = 0.9  # of the weight: a group this large may hide round clusters, whatever lies beside it
@@ -102,7 +103,8 @@ def _bends(costs: np.ndarray, apart: int) -> list[int]:
 def _overlap(graph: Graph, plain: Run, rng: np.random.Generator) -> bool:
     """Whether k-means has found round clusters, and has not merely sliced the groups that lie apart.
 
-    Valleys must show within those groups. Slices of a bend show some too, but they cut the graph badly.
+    Valleys must show within those groups. Slices of a bend show some too, but they cut the graph badly, and
+    their borders are as dense as their insides.
     """
     rows, labels, k = graph.rows, plain.partition.labels(), len(plain.centers)
     if plain.stats.sizes.min() < _LEAST_ROWS:
@@ -116,7 +118,9 @@ def _overlap(graph: Graph, plain: Run, rng: np.random.Generator) -> bool:
     depth = sum(depths) / np.sqrt(len(depths))  # Stouffer's sum of standard scores
     if depth < _VALLEY or np.mean(depths) < _CHANCE_DEPTH:
         return False
-    return cut_ratio(graph, graph.cut(k), plain) <= min(1 + (depth - _VALLEY) / _DEEP, ROUND_LEEWAY)
+    thins = graph.thinning(labels, np.bincount(homes)[homes[labels]] > 1) > _THINNING
+    leeway = min(1 + (depth - _VALLEY) / _DEEP, ROUND_LEEWAY) if thins else 1
+    return cut_ratio(graph, graph.cut(k), plain) <= leeway
 
 
 def _scores(graph: Graph, k: int) -> dict[str, np.ndarray]:

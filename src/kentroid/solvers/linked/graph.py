@@ -41,6 +41,7 @@ class Graph:
         # Long ties cross a border more often. So its mean weighs each by its span: flow over radius.
         levels = (own + theirs) / 2
         spans, levels = flows * np.exp(-levels.clip(-_MOST_CONTRAST, _MOST_CONTRAST)), levels * near.dimension
+        self.flows, self.spans, self.levels = flows, spans, levels
 
         # The spanning tree of the centres joins what no neighbours do, by ties too faint to matter otherwise.
         tree, lengths = spanning_tree(centers, rows.threads)
@@ -65,7 +66,7 @@ class Graph:
             np.bincount(cells, x.sum(axis=1)) for x in (flows, flows * levels)
         )
         self.merges = np.empty((m - 1, 2), np.int64)
-        noise = _DEPTH_NOISE * np.sqrt(2 * np.log(rows.n))  # the largest of n chance dips
+        noise = _DEPTH_NOISE * np.sqrt(2 * np.log(rows.n) * near.unevenness)  # the largest of n chance dips
         groups = linking.Groups(
             between, totals, self.sizes.astype(float), np.zeros(m), _FLOW_NOISE * near.count**2, noise
         )
@@ -107,6 +108,14 @@ class Graph:
         """The normalised cut between groups of subclusters."""
         starts, ends = groups[self.edges].T
         return _normalised_cut(starts, ends, self.edge_affinities, np.bincount(groups, self.sizes))
+
+    def thinning(self, labels: np.ndarray, among: np.ndarray) -> float:
+        """How far the log density of the rows `among` falls at the borders between their clusters."""
+        crosses = (labels[:, None] != labels[self.neighbours]) & among[:, None]
+        if not crosses.any():
+            return np.inf
+        inside = np.average(self.levels[among], weights=self.flows[among])
+        return float(np.average(self.levels[crosses], weights=self.spans[crosses]) - inside)
 
     def normalised_cut(self, labels: np.ndarray) -> float:
         """Between any clusters of the rows."""
