@@ -125,3 +125,10 @@ def test_what_sql_cannot_express_is_refused_by_name():
         KMeans(2).fit(np.eye(3, 2000)).to_sql("t")
     with pytest.raises(ValueError, match="needs a name"):
         KMeans(2).fit(np.eye(3)).to_sql("")
+
+
+def test_equal_rows_that_size_limits_part_get_the_label_of_predict(run):
+    for seed in range(5):
+        X = np.random.default_rng(seed).normal(size=(23, 3)).repeat(10, axis=0)
+        model = KMeans(4, balanced=True, random_state=0).fit(frame := pd.DataFrame(X, columns=list("abc")))
+        assert labelled(run, model, frame).cluster.tolist() == model.predict(frame).tolist()

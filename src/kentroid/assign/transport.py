@@ -13,6 +13,7 @@ _THINNING, _LEAST_ROWS_PER_CLUSTER = 4, 16
 """Prices that are far off are first found on a quarter of the rows, if that leaves each cluster so many."""
 _FAR_OFF = 3.0
 """Times 1 / sqrt(rows a cluster): twice the imbalance that the prices of a quarter of the rows leave."""
+_TIE_BREAK = 1e-10  # of the range of the prices: far above rounding, and far below a gap between rows
 _SPARE_MOVES, _MOVES_PER_CLUSTER, _MOST_MOVES = 6.0, 12.0, 0.5
 """The graph starts with so many moves for each row too many and each cluster, up to this share."""
 _LONG_ROWS = 100
@@ -86,6 +87,8 @@ class Transport:
         # Prices from an earlier solve may have left rows on borders that this one never looked at.
         prices, share = self.prices.copy(), self.share if self.solves > 1 else 0
         transport.center_prices(self.graph, self.market, prices, share)
+        # Equal rows in two clusters lie on their border. This keeps rounding from deciding where they go.
+        prices += _TIE_BREAK * np.ptp(prices) * np.arange(len(prices))
         return prices - prices.min()
 
     def _begin(self, centers: np.ndarray) -> float:
