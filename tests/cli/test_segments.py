@@ -84,3 +84,9 @@ def test_a_given_k_has_its_stability_and_no_structure(kentroid):
 @pytest.mark.parametrize("n", [3, 5, 9])
 def test_a_few_rows_are_split_too(kentroid, n):
     assert kentroid.fit(write(np.random.default_rng(0).random((n, 2))))["k"] == 2
+
+
+def test_the_verdict_says_how_many_segments_were_tried(kentroid):
+    X = np.random.default_rng(0).random((1000, 2))
+    assert "Of up to 10 segments" in kentroid.fit(write(X))["choice"]["reason"]
+    assert "Of up to 4 segments" in kentroid.fit(f"{write(X)} -k 2:4")["choice"]["reason"]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kentroid.selection import STABLE
-from kentroid.selection.rule import Ground, Verdict
+from kentroid.selection.rule import MOST_SEGMENTS, Ground, Verdict
 
 _CRITERIA = {
     "elbow": "lies at the elbow of the inertia",
@@ -31,7 +31,8 @@ def for_choice(
         return f"k={k} {_CRITERIA[criterion]}. {found}"
     if k > 1 and (criterion == "stability" or verdict.ground is Ground.STABILITY):
         if table["stability"][table["k"] == k][0] >= STABLE:
-            said = f"{k} is the most segments that stay the same when the rows are resampled."
+            most = table["k"][table["k"] > 1 + extra][: MOST_SEGMENTS - 1].max(initial=k)
+            said = f"Of up to {most} segments, {k} is the most that stay the same when rows are resampled."
         else:
             said = (
                 f"When the rows are resampled every split changes, and that into {k} segments changes least."
