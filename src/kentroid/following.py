@@ -25,14 +25,14 @@ def follow(rows: Data, earlier: Model, options: Options) -> Fit:
     """With "auto" or another k, a fit from scratch shows where clusters have appeared."""
     _check(rows, earlier, options)
     kept, born, choice = np.arange(earlier.k), np.empty((0, rows.d)), None
-    if options.chooses_k:
-        proposal = fit(rows, replace(options, init="k-means++"))
-        kept, choice = _survivors(rows, earlier, np.random.default_rng(options.seed)), proposal.choice
-        born = proposal.model.centers[_newcomers(earlier, kept, proposal.model, not choice.weak)]
-    elif options.n_clusters != earlier.k:
-        centers = fit(rows, replace(options, init="k-means++")).model.centers
-        kept, matched = _nearest_pairs(earlier, centers)
-        born = np.delete(centers, matched, axis=0)
+    if options.n_clusters != earlier.k:
+        fresh = fit(rows, replace(options, init="k-means++"))
+        if choice := fresh.choice:
+            kept = _survivors(rows, earlier, np.random.default_rng(options.seed))
+            born = fresh.model.centers[_newcomers(earlier, kept, fresh.model, not choice.weak)]
+        if not choice or (len(options.candidates) and len(kept) + len(born) not in options.candidates):
+            kept, matched = _nearest_pairs(earlier, fresh.model.centers)
+            born = np.delete(fresh.model.centers, matched, axis=0)
 
     start = np.concatenate([earlier.centers[kept], born])
     fitted = fit(rows, replace(options, n_clusters=len(start), candidates=(), init=start))
@@ -46,7 +46,8 @@ def follow(rows: Data, earlier: Model, options: Options) -> Fit:
     if choice is not None and choice.k != model.k:
         reason = f"The earlier model's clusters are kept while they have rows. Alone, k={choice.k} is chosen."
         choice = replace(choice, k=model.k, reason=reason)
-    return fitted._replace(model=model, choice=choice)
+    # The choice's stabilities are those of the fresh fit's clusters.
+    return fitted._replace(model=model, choice=choice and replace(choice, stability=None))
 
 
 def _check(rows: Data, earlier: Model, options: Options) -> None:

@@ -108,3 +108,40 @@ def test_an_array_and_a_folder_can_follow(named):
 )
 def test_refusals(named, line, cause):
     assert cause in named.refusal(line)
+
+
+def test_a_following_fit_does_not_overwrite_names_that_it_lacks(named):
+    named("fit shops.csv --from out -o next --no-report")
+    named("name out 0=Little")
+    named("fit shops.csv --from out -o next --no-report")
+    named("name next 1=Middling")
+    assert "--from next" in named.refusal("fit shops.csv --from out -o next")
+
+
+def test_stability_is_that_of_the_kept_clusters_and_a_range_holds(kentroid):
+    kentroid.fit("shops.csv -k 5")
+    record = kentroid.json("fit shops.csv --from out -k auto -o next")
+    assert record["k"] == 5 and "k=3" in record["choice"]["reason"]
+    assert record["stability"] == kentroid.json("fit shops.csv --from out -o next --no-report")["stability"]
+    assert kentroid.json("fit shops.csv --from out -k 2:4 -o next --no-report")["sizes"] == [30, 20, 10]
+
+
+@pytest.mark.parametrize("command", ["fit next.csv --from out -o next --no-report", "predict out next.csv"])
+@pytest.mark.parametrize(("factor", "is_doubted"), [(0.001, True), (100, True), (1.5, False)])
+def test_a_column_in_another_unit_is_named(named, command, factor, is_doubted):
+    next_month(lambda shops: shops.assign(sales=shops.sales * factor))
+    assert ("'sales' is typically" in named(command).err) == is_doubted
+
+
+def test_a_new_level_is_not_called_rare(kentroid):
+    kentroid.fit("shops.csv -k 3 --columns kind,staff")
+    next_month(lambda shops: shops.replace({"kind": {"A": "New"}}))
+    record = kentroid.json("fit next.csv --from out -o next --no-report")
+    assert "kind is a rare or new value: 100%" in record["descriptions"][0]
+
+
+def test_weights_are_missed_and_may_be_a_clustered_column(kentroid):
+    before = kentroid.fit("shops.csv -k 3 --columns sales,staff --weight staff")
+    after = kentroid.json("fit shops.csv --from out --weight staff --label sales -o next --no-report")
+    assert after["weights"] == pytest.approx(before["weights"])
+    assert "give --weight" in kentroid("fit shops.csv --from out -o next --no-report").err

@@ -83,6 +83,15 @@ def test_the_earlier_preparation_is_kept(tmp_path):
     model = KMeans(init=load(tmp_path / "m.npz")).fit(later)
     assert model.labels_.tolist() == [-1] + [2] * 29 + [1] * 60 + [0] * 90 == model.predict(later).tolist()
     assert model.cluster_centers_[2, 1] == pytest.approx(3000, rel=0.02)
+    assert KMeans(init=model).fit_transform(later.assign(note="text")).shape == (180, 3)
+
+
+def test_partial_fits_follow_too(first):
+    model = MiniBatchKMeans(init=first, random_state=0)
+    for seed in (1, 2):
+        X, truth = groups([50, 100, 150, 200], seed)
+        assert ids_by_group(model.partial_fit(X), truth) == {0: 0, 1: 1, 2: 2, 3: 3}
+    assert model.cluster_names_ == first.cluster_names_
 
 
 def test_a_clone_and_a_pickle_still_follow_and_do_not_grow(first):

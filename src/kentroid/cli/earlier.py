@@ -3,6 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
+import numpy as np
+
+from kentroid.cli.status import warn
 from kentroid.export.model_file import SavedModel, load_saved
 from kentroid.solvers import MEDOID_METHODS
 from kentroid.support import Need
@@ -41,12 +44,13 @@ def with_defaults(arguments: Namespace) -> Namespace:
 
 
 def check_names_survive(model_path: Path, earlier: SavedModel | None) -> None:
-    """The user typed the names, so a fit that does not follow a model must not replace them."""
-    is_replaced = earlier is None and model_path.is_file() and model_path.stat().st_size
-    if is_replaced and load_saved(model_path).model.names:
+    """The user typed the names, so only a fit that has names for those clusters may replace them."""
+    kept = earlier.model.names_by_id if earlier else {}
+    is_replaced = model_path.is_file() and model_path.stat().st_size
+    if is_replaced and load_saved(model_path).model.names_by_id.keys() - kept.keys():
         raise ValueError(
             f"Will not overwrite {model_path}: its clusters have names. "
-            f"To keep them add --from {model_path.parent}, or give another -o."
+            f"To keep them give --from {model_path.parent}, or give another -o."
         )
 
 
@@ -70,3 +74,5 @@ def _check(arguments: Namespace, earlier: SavedModel) -> None:
         raise ValueError(f"--from prepares the columns as that model does, so leave out {', '.join(given)}.")
     if arguments.init != "k-means++" or arguments.n_init:
         raise ValueError("--from starts from that model's centres, so leave out --init and --n-init.")
+    if not arguments.weight and not np.array_equal(earlier.model.weights, earlier.model.sizes):
+        warn([f"{arguments.earlier} was fitted with weights. To compare like with like, give --weight."])

@@ -10,7 +10,7 @@ from kentroid.metrics.strata import members_by_cluster
 from kentroid.model.record import OUTLIER_SCORE_LIMIT, Model
 from kentroid.report.findings import Example, Examples
 from kentroid.report.style import MAX_CLUSTERS_SHOWN
-from kentroid.report.variables import RARE
+from kentroid.report.variables import OTHER
 
 _UNUSUAL_ROWS = 10  # that fit on a page
 
@@ -38,7 +38,7 @@ def example_rows(data: PreparedTable, model: Model, results: Results, columns: S
 def _cell(value: float, levels: Sequence[str] | None) -> str:
     if np.isnan(value):
         return ""
-    return f"{value:g}" if levels is None else RARE if value < 0 else levels[int(value)]
+    return f"{value:g}" if levels is None else OTHER if value < 0 else levels[int(value)]
 
 
 def _typical_rows(model: Model, results: Results, count: int) -> np.ndarray:

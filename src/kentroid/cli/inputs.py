@@ -1,7 +1,7 @@
 """From the arguments to a table and its prepared rows."""
 
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
@@ -10,8 +10,9 @@ import numpy as np
 from kentroid.export.model_file import SavedModel
 from kentroid.model.learning import learn_preparation
 from kentroid.model.preparation import Preparation
+from kentroid.model.transforms import Number
 from kentroid.objectives import OBJECTIVES
-from kentroid.report.numbers import counted
+from kentroid.report.numbers import counted, figure
 from kentroid.solvers import MEDOID_METHODS
 from kentroid.support import Need
 from kentroid.tables.columns import choose_columns, select_columns
@@ -21,6 +22,10 @@ from kentroid.tables.reading import read_table
 from kentroid.tables.roles import Extent
 from kentroid.tables.table import Table
 from kentroid.tables.weights import read_weights
+from kentroid.tables.wording import quoted
+
+_LEAST_UNIT_ROWS, _UNIT_SAMPLE_ROWS = 20, 2000  # that show a column's quartiles
+_UNIT_FACTOR = 5  # half the step from one metric unit to the next
 
 
 class Truth(NamedTuple):
@@ -78,7 +83,7 @@ def prepare(table: Table, arguments: Namespace, extents: Mapping[str, Extent] | 
     earlier, ignored = arguments.earlier, [*arguments.ignore, *reasons]
     scale = "earlier" if earlier else arguments.scale or table.default_scale
     if earlier:
-        features = _earlier_columns(earlier, table, ignored, truth_name, arguments.read_as)
+        features = _earlier_columns(earlier, table, ignored, truth_name, arguments)
     else:
         features = choose_columns(
             table,
@@ -150,9 +155,25 @@ def model_columns(table: Table, preparation: Preparation, read_as: Sequence[tupl
     return select_columns(table, preparation.sources, preparation.spellings, read_as, pair)
 
 
+def _unit_doubts(preparation: Preparation, values: np.ndarray) -> Iterator[str]:
+    """Of each column whose middle values are all many times larger, or smaller, than the model's median."""
+    sample = values[:: 1 + len(values) // _UNIT_SAMPLE_ROWS]
+    for number, raw, _ in preparation.parts:
+        if isinstance(number, Number) and number.fill:
+            known = sample[~np.isnan(sample[:, raw[0]]), raw[0]]
+            if len(known) >= _LEAST_UNIT_ROWS and (median := np.median(known)):
+                low, high = np.quantile(known / number.fill, [0.25, 0.75])
+                if low > _UNIT_FACTOR or 0 <= low <= high < 1 / _UNIT_FACTOR:
+                    yield (
+                        f"Column {quoted(number.name)} is typically {figure(median)}, but was "
+                        f"{figure(number.fill)} in the model's data. Check that it is in the same unit."
+                    )
+
+
 def saved_columns(saved: SavedModel, table: Table, read_as: Sequence[tuple[str, str]]) -> Features:
-    if saved.model.preparation:
-        return model_columns(table, saved.model.preparation, read_as)
+    if preparation := saved.model.preparation:
+        features = model_columns(table, preparation, read_as)
+        return replace(features, warnings=(*features.warnings, *_unit_doubts(preparation, features.values)))
     width = saved.model.centers.shape[1]
     if saved.feature_names is None and len(table.names) != width:
         raise ValueError(
@@ -163,12 +184,12 @@ def saved_columns(saved: SavedModel, table: Table, read_as: Sequence[tuple[str, 
 
 
 def _earlier_columns(
-    earlier: SavedModel, table: Table, ignore: list[str], truth: str | None, read_as: list[tuple[str, str]]
+    earlier: SavedModel, table: Table, ignore: list[str], truth: str | None, arguments: Namespace
 ) -> Features:
-    features = saved_columns(earlier, table, read_as)
+    features = saved_columns(earlier, table, arguments.read_as)
     kinds = dict.fromkeys(map(table.find, ignore), "ignored") | ({truth: "truth"} if truth else {})
     used = {features.headings.get(name, name) for name in features.sources}
-    if both := used & kinds.keys():
+    if both := used & {truth, *map(table.find, [*arguments.ignore, *arguments.outcome])}:
         raise ValueError(f"The earlier model clusters on {min(both)!r}, so it cannot be left out.")
     others = (name for name in table.names if name not in used)
     left_out = (LeftOut(name, kinds.get(name, "unnamed"), "not in the earlier model") for name in others)

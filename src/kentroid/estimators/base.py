@@ -66,7 +66,7 @@ class Clusterer(
         before = vars(self).copy()
         try:
             with progress_for(parameters.get("verbose")) as progress:
-                if isinstance(parameters.get("init"), Clusterer | Model):
+                if self._follows:
                     self._follow(X, sample_weight, parameters, self._solver(progress))
                 else:
                     X = self._validated(X, reset=True)
@@ -85,6 +85,10 @@ class Clusterer(
         check_parameters(
             {name: value for name, value in parameters.items() if value is not defaults.get(name, self)}
         )
+
+    @property
+    def _follows(self) -> bool:
+        return isinstance(getattr(self, "init", None), Clusterer | Model)
 
     def _follow(self, X: Any, sample_weight: Any, parameters: dict[str, Any], solver: Solver) -> None:
         earlier = self.init._whole_model() if isinstance(self.init, Clusterer) else self.init
@@ -184,7 +188,7 @@ class Clusterer(
         return self.labels_ if hasattr(self, "labels_") else self.predict(X)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        X = row_major(X)
+        X = X if self._follows else row_major(X)  # an earlier model's preparation may read text
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def _model(self) -> Model:

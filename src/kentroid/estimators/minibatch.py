@@ -76,6 +76,8 @@ class MiniBatchKMeans(Clusterer):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Move the centres by one batch. It goes on from `fit` or `load`, and never renumbers them."""
         self._check(vars(self))
+        if self._follows and not hasattr(self, "model_"):
+            return self.fit(X, sample_weight=sample_weight)
         model, empty = self._whole_model() if hasattr(self, "model_") else None, None
         if model is None:
             rows = as_data(

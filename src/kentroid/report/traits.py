@@ -13,7 +13,7 @@ from kentroid.contingency import contingency
 from kentroid.report.numbers import percent
 from kentroid.report.profiles import Profile, most_separating
 from kentroid.report.style import MAX_CLUSTERS_SHOWN, MAX_COLUMNS_SHOWN, shorten
-from kentroid.report.variables import ANSWERS, EMPTY, RARE, Variable
+from kentroid.report.variables import ANSWERS, EMPTY, OTHER, Variable
 
 _MAX_TRAITS = 4  # that fit on two lines
 _BINS = 32  # of a variable's ranks
@@ -113,7 +113,9 @@ def _of_category(profile: Profile, cluster: int, excess: np.ndarray) -> Iterator
     most, least = int(excess.argmax()), int(excess.argmin())
 
     def worded(direction: str, level: int, share: float) -> Trait:
-        name = {EMPTY: "empty", RARE: "a rare value"}.get(profile.levels[level], profile.levels[level])
+        name = {EMPTY: "empty", OTHER: "a rare or new value"}.get(
+            profile.levels[level], profile.levels[level]
+        )
         return Trait(direction, profile.name, f"{shorten(name, 30)}: {percent(share)}")
 
     answer = ANSWERS.get(profile.levels[most].lower())

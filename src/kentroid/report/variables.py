@@ -9,7 +9,7 @@ import numpy as np
 
 from kentroid.report.numbers import figure, percent
 
-RARE, EMPTY = "(rare)", "(empty)"
+OTHER, EMPTY = "(other)", "(empty)"
 ANSWERS = {"yes": "with", "true": "with", "no": "no", "false": "no"}
 """Levels that are said as a flag is: "no Partner", not "Partner is No"."""
 _YEAR_NAME = re.compile(r"year|yr|born|birth|jahr|année|año|年", re.IGNORECASE)
@@ -50,10 +50,10 @@ def numeric(name: str, values: np.ndarray) -> Variable:
 
 
 def categorical(name: str, codes: np.ndarray, levels: Sequence[str]) -> Variable:
-    """`codes` index the `levels`, or are NaN for a gap. Any other number stands for a rare level."""
+    """`codes` index the `levels`, or are NaN for a gap. Any other number stands for a rare or new level."""
     is_level = (codes >= 0) & (codes < len(levels))
     values = np.where(is_level, codes, len(levels) + np.isnan(codes))
-    return Variable(name, "category", values.astype(np.int16), (*levels, RARE, EMPTY))
+    return Variable(name, "category", values.astype(np.int16), (*levels, OTHER, EMPTY))
 
 
 def mean_text(kind: str, mean: float, spread: float) -> str:
