@@ -55,12 +55,23 @@ def test_limits_for_each_cluster_are_followed_later(fit, tmp_path):
         assert np.bincount(labels["cluster"]).tolist() == [20, 200, 80]
 
 
+@pytest.mark.parametrize("limits", [["--size", ":400"], ["--balanced", "-k", 4]])
+def test_followed_limits_keep_their_unit(fit, tmp_path, limits):
+    weight, follow = ["--weight", "visits", "--no-report"], ["--from", tmp_path / "out", "--no-report"]
+    fit(*limits, *weight)
+    assert "give its --weight" in " ".join(fit(*follow).split())
+    assert fit(*follow, *weight)[0].groupby("cluster")["visits"].sum().max() <= 400
+    fit(*follow, *limits)
+    assert "leave out --weight" in " ".join(fit(*follow, *weight).split())
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         (["--balanced"], "--balanced needs a given number of clusters"),
         (["--size", "10:"], "needs a given number of clusters"),
         (["--size", ":10", "-k", 3], "3 x 10 = 30, but there are 300 rows"),
+        (["--size", ":5", "--weight", "visits"], "one row weighs 8, but a cluster holds at most 5"),
         (["--size", ":200", "--medoids"], "medoids"),
         (["--size", ":200", "--trim", 0.1], "--trim"),
         (["--balanced", "-k", 3, "--shape", "any"], "--balanced needs"),

@@ -156,13 +156,13 @@ def _refuse_impossible(lows: np.ndarray, highs: np.ndarray, weights: np.ndarray,
     if (lows > highs).any():
         j = int((lows > highs).argmax())
         fault = f"cluster {j} must hold at least {_shown(lows[j])} but at most {_shown(highs[j])}"
+    elif heaviest > highs.max() * (1 + ROUNDING):
+        most = f"{_shown(total)} / {k:,} = " * balanced + _shown(highs.max())
+        fault = f"one row weighs {_shown(heaviest)}, but a cluster holds at most {most}"
     elif highs.sum() < total * (1 - ROUNDING):
         fault = f"{k:,} clusters hold at most {summed(highs)}, but {there}"
     elif (needed := np.maximum(lows, weights.min() * (len(weights) >= k))).sum() > total * (1 + ROUNDING):
         fault = f"{k:,} clusters need at least {summed(needed)}, but {there}"
-    elif heaviest > highs.max() * (1 + ROUNDING):
-        most = f"{_shown(total)} / {k:,} = " * balanced + _shown(highs.max())
-        fault = f"one row weighs {_shown(heaviest)}, but a cluster holds at most {most}"
     elif highs.min() < weights.min() * (1 - ROUNDING):
         fault = f"cluster {highs.argmin()} holds at most {_shown(highs.min())}, which is less than any row"
     if fault:

@@ -33,10 +33,7 @@ def with_defaults(arguments: Namespace) -> Namespace:
         _check(arguments, earlier)
         defaults = _DEFAULTS | _settings(earlier, arguments.medoids)
         if not (arguments.size or arguments.balanced):
-            limits = earlier.parameters.get("size_min"), earlier.parameters.get("size_max")
-            arguments = Namespace(
-                **vars(arguments) | {"size": limits, "balanced": earlier.parameters.get("balanced", False)}
-            )
+            arguments = Namespace(**vars(arguments) | _size_limits(arguments, earlier))
     elif arguments.size and isinstance(arguments.size[0], list):
         defaults = _DEFAULTS | {"k": len(arguments.size[0])}
     unset = {name: value for name, value in defaults.items() if getattr(arguments, name) is None}
@@ -62,6 +59,18 @@ def _settings(earlier: SavedModel, wants_medoids: bool) -> dict[str, object]:
     elif parameters.get("algorithm") == "approximate" and not wants_medoids:
         settings["method"] = "approximate"
     return settings
+
+
+def _size_limits(arguments: Namespace, earlier: SavedModel) -> dict[str, object]:
+    low, high, balanced = map(earlier.parameters.get, ("size_min", "size_max", "balanced"))
+    was_weighted = (earlier.model.weights != earlier.model.sizes).any()
+    if (balanced or low is not None or high is not None) and was_weighted != bool(arguments.weight):
+        what, remedy = ("a summed weight", "give its") if was_weighted else ("rows", "leave out")
+        raise ValueError(
+            f"The size limits of {arguments.earlier} count {what}, so {remedy} --weight, "
+            "or set new limits with --size or --balanced."
+        )
+    return {"size": (low, high), "balanced": bool(balanced)}
 
 
 def _check(arguments: Namespace, earlier: SavedModel) -> None:
