@@ -128,6 +128,31 @@ def test_balanced_weights_make_up_for_heavy_rows():
     assert np.abs(loads / loads.mean() - 1).max() < 0.01
 
 
+def test_balanced_weights_are_even_with_few_rows():
+    for seed in range(10):
+        weights = np.random.default_rng(seed).integers(1, 9, 48)
+        labels = KMeans(6, balanced=True, random_state=0).fit_predict(uneven(48, seed=seed), None, weights)
+        assert np.ptp(np.bincount(labels, weights)) <= 1
+
+
+def test_rounding_moves_few_rows_across_borders():
+    moved = 0
+    for seed in range(10):
+        X, weights = uneven(400, seed=seed), np.random.default_rng(seed).lognormal(size=400)
+        limits = {"size_min": 0.095 * weights.sum(), "size_max": 0.105 * weights.sum()}
+        model = KMeans(10, random_state=0, **limits).fit(X, None, weights)
+        moved += np.count_nonzero(model.predict(X) != model.labels_)
+    assert moved / (10 * 10) < 2.1  # for each fit and cluster
+
+
+def test_prices_from_a_far_start_do_not_drown_the_costs():
+    X = uneven(90)
+    model = KMeans(3, size_max=30, init=np.array([[1, 0], [0, 2], [-3, 0]]) * 1e9).fit(X)
+    costs = cdist(X, model.cluster_centers_, "sqeuclidean")
+    assert model.inertia_ == pytest.approx(least_cost(costs, np.ones(90), np.zeros(3), np.full(3, 30)))
+    np.testing.assert_array_equal(model.predict(X), model.labels_)
+
+
 def test_equal_weights_count_as_rows():
     model = KMeans(3, size_max=0.4, random_state=0).fit(uneven(12), sample_weight=np.full(12, 0.1))
     assert model.cluster_sizes_.tolist() == [4, 4, 4]

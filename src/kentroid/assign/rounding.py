@@ -7,7 +7,9 @@ from kentroid.assign.transport import Transport
 from kentroid.kernels.assign.transport import ROUNDING, SOLVED
 
 _ROUNDS = 8
-"""Of pinning and solving again. Later rounds seldom found a better rounding."""
+"""At most, of pinning and solving again. Each leaves about a row a cluster on the wrong side of a border."""
+_EVEN_ENOUGH = 0.01
+"""Of an equal share. Trades take rows far across borders, which is not worth less than this."""
 _TRADED_ROWS, _TRADES_PER_CLUSTER = 128, 4
 """The rows on each side of a border among which a trade is sought, and the most trades."""
 
@@ -28,8 +30,9 @@ def round_rows(transport: Transport, lows: np.ndarray, highs: np.ndarray, balanc
     loads, near_enough = market.loads, transport.total / np.count_nonzero(weights) / 2 if balanced else 0
     for done in range(_ROUNDS):
         transport.pin_split_rows()
-        if (missed := misses(loads, lows, highs).max()) < least:
-            least, labels, prices = missed, transport.labels.copy(), transport.prices.copy()
+        if (missed := misses(loads, lows, highs).max()) >= least:
+            break
+        least, labels, prices = missed, transport.labels.copy(), transport.prices.copy()
         if missed <= near_enough or done == _ROUNDS - 1:
             break
         over, under, total = (loads - highs).clip(0), (lows - loads).clip(0), loads.sum()
@@ -41,8 +44,8 @@ def round_rows(transport: Transport, lows: np.ndarray, highs: np.ndarray, balanc
     transport.prices[:] = prices
     if not np.array_equal(labels, transport.labels):
         transport.graph.shares[:] = 0  # the graph is of a later round
-    if least and not balanced:
-        _trade(transport.rows, transport.graph.centers, weights, labels, lows, highs)
+    if least > (band := _EVEN_ENOUGH * highs[0] * balanced):
+        _trade(transport.rows, transport.graph.centers, weights, labels, lows - band, highs + band)
     return labels
 
 

@@ -48,6 +48,8 @@ class Transport:
     def solve(self, centers: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> None:
         """Afterwards rows of unequal weights may be split."""
         n, k, self.solves = self.rows.n, len(centers), self.solves + 1
+        # What all prices share draws no border, and once the centres have come near, it drowns the costs.
+        self.prices -= np.clip(0, self.prices.min(), self.prices.max())
         self.graph.centers[:], self.market.lows[:], self.market.highs[:] = centers, lows, highs
         if (
             self._begin(centers) > _FAR_OFF * math.sqrt(k / n)
