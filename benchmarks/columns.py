@@ -21,12 +21,13 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.harness import OURS, Settings, time_once
 from kentroid import KMeans, Prepare
 
+# The other tables had no part in choosing the encoding.
 TUNED_ON = (
     "autos",
     "credit_a",
     "heart_c",
     "soybean",
-)  # the other tables had no part in choosing the encoding
+)
 EARTH_RADIUS = 6371.0088
 
 

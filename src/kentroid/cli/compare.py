@@ -9,7 +9,7 @@ from kentroid.cli.steps import preparation_steps
 from kentroid.cli.terminal import headed_lines, print_blocks
 from kentroid.comparison import compare_variants
 from kentroid.data.sources import as_data
-from kentroid.report.numbers import counted
+from kentroid.wording import counted
 
 
 def run(arguments: Namespace) -> None:

@@ -9,7 +9,7 @@ from kentroid.export.c_header import prefix_from, write_header
 from kentroid.export.model_file import SavedModel, load_saved
 from kentroid.export.seal import is_unedited
 from kentroid.export.sql import to_sql
-from kentroid.report.numbers import counted
+from kentroid.wording import counted
 
 
 def run(arguments: Namespace) -> None:

@@ -34,7 +34,6 @@ from kentroid.model.preparation import Preparation
 from kentroid.model.record import Model
 from kentroid.model.spelling import Spelling
 from kentroid.objectives import OBJECTIVES
-from kentroid.report.numbers import counted
 from kentroid.tables.columns import select_columns
 from kentroid.tables.features import Features
 from kentroid.tables.parquet_folder import LABELS_NAME, copy_rows, join_files, list_files, shape_of
@@ -42,6 +41,7 @@ from kentroid.tables.reading import read_table
 from kentroid.tables.roles import Extent
 from kentroid.tables.table import Table
 from kentroid.tables.weights import read_weights
+from kentroid.wording import counted
 
 SAMPLE_ROWS = 100_000  # puts a median within about 0.4% of a standard deviation
 _SAMPLE_CELLS = 4_000_000  # 32 MB of numbers, so a wide table gets fewer rows

@@ -12,7 +12,7 @@ from kentroid.model.learning import learn_preparation
 from kentroid.model.preparation import Preparation
 from kentroid.model.transforms import Number
 from kentroid.objectives import OBJECTIVES
-from kentroid.report.numbers import counted, figure
+from kentroid.report.numbers import figure
 from kentroid.solvers import MEDOID_METHODS
 from kentroid.support import Need
 from kentroid.tables.columns import choose_columns, select_columns
@@ -22,7 +22,7 @@ from kentroid.tables.reading import read_table
 from kentroid.tables.roles import Extent
 from kentroid.tables.table import Table
 from kentroid.tables.weights import read_weights
-from kentroid.tables.wording import quoted
+from kentroid.wording import counted, quoted
 
 _LEAST_UNIT_ROWS, _UNIT_SAMPLE_ROWS = 20, 2000  # that show a column's quartiles
 _UNIT_FACTOR = 5  # half the step from one metric unit to the next

@@ -13,10 +13,10 @@ from kentroid.cli.status import showing_status, warn
 from kentroid.data.sources import as_data
 from kentroid.export.model_file import load_saved
 from kentroid.model.labelling import takes_sparse
-from kentroid.report.numbers import counted
 from kentroid.support import Need
 from kentroid.tables.table import Table
 from kentroid.tables.writing import SUFFIXES
+from kentroid.wording import counted
 
 _LEAST_ROWS_TO_JUDGE = 5  # of fewer rows, most may well be outliers
 

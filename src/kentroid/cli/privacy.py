@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from kentroid.tables.wording import quoted
+from kentroid.wording import quoted
 
 # A text value is a category, and may be shown, if it has at least this many rows and this share of them.
 MIN_CATEGORY_ROWS = 5  # the usual threshold for a cell of a published table

@@ -10,8 +10,8 @@ from kentroid.cli.sizes import limits_step
 from kentroid.fitting.options import Options
 from kentroid.model.record import Model
 from kentroid.model.transforms import Angle, Log, Place, Tamed, Vector
-from kentroid.report.numbers import counted
 from kentroid.report.style import shorten
+from kentroid.wording import counted
 
 _MAX_NAMES = 20  # about two lines of text
 _SCALINGS = {

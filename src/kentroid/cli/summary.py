@@ -14,9 +14,10 @@ from kentroid.cli.terminal import headed_lines, print_blocks, ruled_table
 from kentroid.model.record import OUTLIER_SCORE_LIMIT
 from kentroid.report.changes import in_words
 from kentroid.report.findings import Findings
-from kentroid.report.numbers import counted, percent
+from kentroid.report.numbers import percent
 from kentroid.report.outcomes import Outcome
 from kentroid.report.style import shorten
+from kentroid.wording import counted
 
 # What fits on one screen:
 _MAX_CLUSTERS = 25

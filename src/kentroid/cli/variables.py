@@ -8,14 +8,13 @@ import numpy as np
 from kentroid.cli.inputs import PreparedTable
 from kentroid.cli.privacy import MIN_CATEGORY_ROWS
 from kentroid.model.transforms import Angle, Place, Vector
-from kentroid.report.numbers import counted
 from kentroid.report.variables import Variable, categorical, numeric
 from kentroid.tables.arrays import ArrayTable
 from kentroid.tables.cell_table import CellTable
 from kentroid.tables.levels import FLAG_LEVELS, NotCategoriesError, find_levels, level_key, level_numbers
 from kentroid.tables.numbers import read_columns
 from kentroid.tables.personal import is_personal
-from kentroid.tables.wording import quoted
+from kentroid.wording import counted, quoted
 
 # So many columns that differ only in a number are a vector: if they have both signs, and in any case.
 # Weekly sales and hourly loads have one sign, and each of their columns means something.

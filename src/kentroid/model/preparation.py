@@ -265,9 +265,8 @@ class Preparation:
             means, squares = np.array([totals, squares]) / np.where(counts, counts, 1)
             # The sample's mean is already subtracted, so this difference loses no digits.
             spreads = np.sqrt((squares - means**2).clip(0))
-            chosen = int(
-                0 < FAR_INFLATION * spreads[1] < spreads[0]
-            )  # far cells set no scale, as in one file
+            # Far cells set no scale, as in one file.
+            chosen = int(0 < FAR_INFLATION * spreads[1] < spreads[0])
             mean, spread = float(means[chosen]) * number.scale, float(spreads[chosen]) * number.scale
             scale = number.scale if number.name in keep else max(spread, number.least_spread) or number.scale
             return replace(number, offset=number.offset + mean, scale=scale)

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from kentroid.report.numbers import counted, figure, percent, stability
+from kentroid.report.numbers import figure, percent, stability
 from kentroid.report.profiles import Profile, Split, most_separating
 from kentroid.report.style import MAX_CLUSTERS_SHOWN, shorten
+from kentroid.wording import counted
 
 if TYPE_CHECKING:
     from kentroid.model.record import Model

@@ -33,7 +33,3 @@ def percent(share: float) -> str:
 def stability(value: float) -> str:
     """Rounded down, so that no value below a limit is shown as reaching it."""
     return f"{math.floor(100 * value + 1e-6) / 100:.2f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

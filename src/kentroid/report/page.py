@@ -12,6 +12,7 @@ from kentroid.report.findings import Examples, Findings
 from kentroid.report.grids import profile_grid, split_grid
 from kentroid.report.profiles import most_separating
 from kentroid.selection import STABLE
+from kentroid.wording import counted
 
 # With everything else at its limit, these keep the page under 3 MB:
 _MAX_OUTCOME_ROWS = 500
@@ -42,8 +43,7 @@ def render_report(findings: Findings) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        each.__name__: each
-        for each in (numbers.percent, numbers.counted, numbers.stability, style.shorten, in_words)
+        each.__name__: each for each in (numbers.percent, counted, numbers.stability, style.shorten, in_words)
     }
     shown, (_, labels, weights, _) = min(findings.model.k, style.MAX_CLUSTERS_SHOWN), findings.sample
     many = shown > style.FEW_CLUSTERS

@@ -7,9 +7,10 @@ import numpy as np
 
 from kentroid.contingency import contingency
 from kentroid.metrics.strata import members_by_cluster
-from kentroid.report.numbers import counted, percent
+from kentroid.report.numbers import percent
 from kentroid.report.style import shorten
 from kentroid.report.variables import Variable, mean_text
+from kentroid.wording import counted
 
 NOTABLE_DEVIATION = 0.5
 """A mean stands out when it lies this many standard deviations from the mean of all rows."""

@@ -14,7 +14,7 @@ from kentroid.tables import limits
 from kentroid.tables.damage import damage_as_error
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.table import Table, default_name, unique_names
-from kentroid.tables.wording import listed, quoted
+from kentroid.wording import listed, quoted
 
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
 _LOAD_MAT = """

@@ -7,7 +7,7 @@ import numpy as np
 from kentroid.tables import levels
 from kentroid.tables.cell_table import CellTable
 from kentroid.tables.column import Column
-from kentroid.tables.wording import counted, quoted
+from kentroid.wording import counted, quoted
 
 
 def read_new(table: CellTable, name: str, named: bool, summaries: np.ndarray) -> Column:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kentroid.model.spelling import Spelling
 from kentroid.tables.table import Table
-from kentroid.tables.wording import quoted
+from kentroid.wording import quoted
 
 
 class Doubt(NamedTuple):

@@ -27,7 +27,7 @@ from kentroid.tables.numbers import read_columns
 from kentroid.tables.spelling import is_number
 from kentroid.tables.table import Table, are_unnamed, default_name
 from kentroid.tables.vector_cells import longest
-from kentroid.tables.wording import counted, listed, quoted
+from kentroid.wording import counted, listed, quoted
 
 _TEXTS_PER_NUMBER = 4  # a column of text with a larger share of numbers is worth a warning
 _COLUMNS_PER_CATEGORY = 3  # categories count by themselves if they are over a third of the usable columns

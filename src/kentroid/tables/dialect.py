@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kentroid.tables.layout import Row, usual_width
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.spelling import is_number
-from kentroid.tables.wording import quoted
+from kentroid.wording import quoted
 
 LINE_END = r"\r\n?|\n"
 _MASK = "\ud800"  # stands for a quoted cell; decoded text holds no lone surrogate

@@ -13,7 +13,7 @@ from kentroid.tables.column import Column
 from kentroid.tables.footnotes import footnote_rows
 from kentroid.tables.table import Table
 from kentroid.tables.totals import summary_rows
-from kentroid.tables.wording import counted, listed, quoted
+from kentroid.wording import counted, listed, quoted
 
 _BLOCK_CELLS = 1 << 20  # checked at a time, so that a mapped array needs no mask of its own size
 _MAX_WARNINGS = 20  # columns with a warning of their own about text cells

@@ -9,7 +9,7 @@ from statistics import median_low
 
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.spelling import CURRENCIES, is_missing, is_number
-from kentroid.tables.wording import counted, listed
+from kentroid.wording import counted, listed
 
 Row = Sequence[str]
 HEAD_ROWS = 300  # how many rows decide the layout and the delimiter

@@ -13,7 +13,7 @@ from kentroid.tables.database import Database, literal, readable_file
 from kentroid.tables.layout import Layout, Row
 from kentroid.tables.limits import MAX_ROW_BYTES
 from kentroid.tables.table import on_one_line, unique_names
-from kentroid.tables.wording import listed
+from kentroid.wording import listed
 
 
 def load_csv(database: Database, csv_text: str | Path, delimiter: str, width: int, options: str = "") -> None:

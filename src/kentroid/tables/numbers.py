@@ -12,7 +12,7 @@ from kentroid.tables.cell_table import CellTable
 from kentroid.tables.column import Column, Doubt
 from kentroid.tables.odd_cells import DATE, HIGHEST, LOWEST, MISSING, OTHER, RANGE, OddCells
 from kentroid.tables.spelling import is_missing
-from kentroid.tables.wording import quoted
+from kentroid.wording import quoted
 
 _BATCH_CELLS, _BATCH_COLUMNS = 4_000_000, 256  # these bound the memory and the planning time of one query
 _HEAD_CELLS, _LEAST_HEAD_ROWS = 5000, 20  # looked at in Python, to find decimal marks before the bulk cast

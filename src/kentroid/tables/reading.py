@@ -13,7 +13,7 @@ from kentroid.tables.damage import damage_as_error
 from kentroid.tables.database import can_open
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.table import Table
-from kentroid.tables.wording import listed
+from kentroid.wording import listed
 
 _BLOCK_BYTES = 1 << 24  # read at a time, between checks of the limits
 _START_BYTES = 128  # a MATLAB file's mark ends here

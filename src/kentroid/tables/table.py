@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kentroid.tables.wording import listed, quoted
+from kentroid.wording import listed, quoted
 
 
 @dataclass(eq=False)

@@ -17,7 +17,7 @@ from kentroid.tables.layout import HEAD_ROWS, Row, find_layout
 from kentroid.tables.loading import finish_table, load_csv, load_own_csv
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.spelling import is_number
-from kentroid.tables.wording import counted, quoted
+from kentroid.wording import counted, quoted
 
 _JSON_START = re.compile(r"""\s*(\{\s*["']|\[\s*([-+0-9.\[{"']|null|NaN|true|false))""")
 _MAX_MESS = 0.5  # the default, 0.2, rejects most Cyrillic tables; binary data still fails at 1

@@ -8,7 +8,7 @@ import numpy as np
 from kentroid.model.spelling import Spelling, typical_size
 from kentroid.tables.column import Column, Doubt
 from kentroid.tables.spelling import CURRENCIES
-from kentroid.tables.wording import quoted
+from kentroid.wording import quoted
 
 NUMBER = "number"  # the unit of a count, in which 74K is 74,000
 _MAGNITUDES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from kentroid.tables.wording import listed
+from kentroid.wording import listed
 
 # As JSON and Python write a list, as NumPy prints an array, and as PostgreSQL writes one.
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"

@@ -10,7 +10,7 @@ from kentroid.tables.cell_table import CellTable
 from kentroid.tables.features import refuse_guesses
 from kentroid.tables.numbers import read_columns
 from kentroid.tables.table import Table
-from kentroid.tables.wording import quoted
+from kentroid.wording import quoted
 
 
 def read_weights(

@@ -24,7 +24,7 @@ from kentroid.tables.layout import HEAD_ROWS, Row, find_layout
 from kentroid.tables.loading import finish_table, load_rows
 from kentroid.tables.options import ReadOptions
 from kentroid.tables.spelling import is_number
-from kentroid.tables.wording import listed, quoted
+from kentroid.wording import listed, quoted
 
 # A cover sheet may hold a year or a total. A sheet is taken for the table if it has this many numbers,
 # or if no other sheet has _COVER_RATIO times as many.

@@ -13,7 +13,7 @@ from kentroid.tables.database import Database, identifier, literal
 from kentroid.tables.features import Features
 from kentroid.tables.spelling import SIGNED_NUMBER
 from kentroid.tables.table import Table
-from kentroid.tables.wording import quoted
+from kentroid.wording import quoted
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".npy")
 LABELS_NAMES = {"text": "labels.csv", "array": "labels.npy", "parquet": "labels.parquet"}

@@ -97,9 +97,8 @@ def make_buffers(d: int) -> Buffers:
 
 def make_quantised(k: int, d: int, is_bytes: bool = False) -> Quantised:
     places = padded(k + 1)
-    words = aligned_zeros(
-        (k + WIDTH // 4, panel_shape(d, is_bytes)[0] - len(FACTS)), int32
-    )  # whole vectors fit
+    # Whole vectors fit.
+    words = aligned_zeros((k + WIDTH // 4, panel_shape(d, is_bytes)[0] - len(FACTS)), int32)
     units, errors = np.zeros((2, places), float32)
     return Quantised(words, units, np.full(places, np.inf, float32), errors, np.zeros(places, int32))
 

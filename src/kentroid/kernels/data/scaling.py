@@ -45,9 +45,8 @@ _FAR = 3  # a point beyond this many mean squared distances would pull the origi
 class Scaling(NamedTuple):
     origin: Array1D[np.float64]  # (d,) float64
     scale: float
-    origin32: Array1D[np.float32] = np.empty(
-        0, float32
-    )  # the origin again, if float32 holds it and the scale exactly
+    # The origin again, if float32 holds it and the scale exactly.
+    origin32: Array1D[np.float32] = np.empty(0, float32)
 
 
 def rounding_margin(d: int) -> float32:

@@ -119,9 +119,8 @@ class Pairwise:
         rounding, lengths = self.rounding(points), distances / self.unit
         if self.space.metric == COSINE:
             lengths = np.sqrt(lengths / 2)
-        in_range = (rounding.max() < ROUNDOFF * EDGE / 10) & (
-            lengths > 1e-12
-        )  # nothing clipped or underflows
+        # Nothing clipped or underflows.
+        in_range = (rounding.max() < ROUNDOFF * EDGE / 10) & (lengths > 1e-12)
         return (self.dtype == np.float64) | (in_range & (rounding <= tolerance * lengths))
 
     def cycles(self, pairs: float) -> float:

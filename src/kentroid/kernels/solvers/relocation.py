@@ -38,9 +38,8 @@ LABEL, LEAVE, JOIN = range(3)
 SIZE, WEIGHT, INERTIA, CHANGED, MEAN = range(5)
 """The columns of `Search.clusters`; the mean takes the rest, padded as in `values`."""
 # The entries of `Search.status`.
-WORK, LAST_EXACT, LAST_BIG_GAIN = range(
-    3
-)  # cycles spent: so far, at the last exact pass, at the last big gain
+# Cycles spent: so far, at the last exact pass, at the last big gain.
+WORK, LAST_EXACT, LAST_BIG_GAIN = range(3)
 SETTLED, BEST, COST = range(3, 6)  # costs: before any relocation, the least, and on trial (-1 between trials)
 FAILURES, RANDOM = range(6, 8)  # trials failed in a row; the state of the generator
 
