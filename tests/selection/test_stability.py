@@ -12,6 +12,7 @@ import kentroid
 from kentroid import KMeans, KMedoids, MiniBatchKMeans, Prepare, choose_k
 from kentroid.metrics import stability
 from kentroid.metrics.resampling import best_jaccard
+from kentroid.selection import rule
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -106,3 +107,18 @@ def test_the_criterion_takes_the_finest_stable_split():
     assert choose_k(X, random_state=0).k == 1
     assert (choice.k, choice.structure) == (ks[values >= 0.8].max(), "none")
     assert choice.k >= 6
+
+
+def test_the_order_of_the_rows_has_no_bearing_on_the_segments():
+    rng = np.random.default_rng(0)
+    X = rng.random((150, 3))
+    first, second = (choose_k(rows, criterion="stability") for rows in (X, rng.permutation(X)))
+    assert first.k == second.k
+    assert first.scores["stability"] == pytest.approx(second.scores["stability"], nan_ok=True)
+
+
+@pytest.mark.parametrize(("likeliest", "k"), [(1, 4), (9, 9)])
+def test_a_run_of_unstable_splits_ends_the_search_past_the_likeliest_k(monkeypatch, likeliest, k):
+    monkeypatch.setattr(rule, "judge", lambda _: rule.Verdict(likeliest, rule.Ground.LIKELIHOOD, "weak"))
+    monkeypatch.setattr(rule, "cluster_stability", lambda _, __, k, *rest: np.array([float(k in (2, 4, 9))]))
+    assert choose_k(np.random.default_rng(0).random((200, 2)), criterion="stability").k == k

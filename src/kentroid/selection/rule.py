@@ -29,6 +29,8 @@ _MIXTURES = 5
 """Of the sharpest k, so many get a mixture, beside the two smallest. Trying all is right no more often."""
 MOST_SEGMENTS, LEAST_SHARE = 10, 0.01
 """More segments than this, or smaller ones, are too many to name and to act on."""
+_UNSTABLE_RUN = 3
+"""Real tables often have two unstable splits between stable ones."""
 
 
 class Ground(Enum):
@@ -109,7 +111,7 @@ def judge_among(evidence: Evidence, wanted: Sequence[int], overall: Verdict) -> 
     """The best of the `wanted` k, or of all if there are none, given the verdict on all."""
     ks = wanted or evidence.path.ks
     if _calls_for_segments(evidence, wanted, overall):
-        return overall.at(finest_stable(evidence, ks), Ground.STABILITY)
+        return overall.at(finest_stable(evidence, ks, overall.k), Ground.STABILITY)
     if overall.k in ks:
         return overall
     if sharp := next((k for k in reversed(ks) if _is_sharp(evidence, k)), None):
@@ -125,14 +127,16 @@ def _calls_for_segments(evidence: Evidence, wanted: Sequence[int], overall: Verd
     return segments and not (is_clear or has_many_groups or (overall.k == 1 and 1 in wanted))
 
 
-def finest_stable(evidence: Evidence, ks: Sequence[int]) -> int:
+def finest_stable(evidence: Evidence, ks: Sequence[int], likeliest: int) -> int:
     """The largest k with stable clusters and no tiny one; else the most stable; else the least.
 
-    It is one of 2 to 10, or of as many values from the start of a range.
+    It is one of 2 to 10, or of as many values from the start of a range. Past the `likeliest` k,
+    a run of unstable splits ends the search: one that is stable after those cuts the rows up needlessly.
     """
     path, stabilities, ks = evidence.path, evidence.stabilities, [k for k in ks if k > 1][: MOST_SEGMENTS - 1]
-    for done, k in enumerate(reversed(ks)):
-        if sum(value >= STABLE for value in stabilities.values()) > 1:  # there is a runner-up too
+    for done, k in enumerate(ks):
+        stable = [at for at, other in enumerate(ks) if stabilities.get(other, 0) >= STABLE]
+        if stable and k > likeliest and done - stable[-1] > _UNSTABLE_RUN:
             break
         evidence.options.solver.progress("resampling", done, len(ks))
         if evidence.options.refine:

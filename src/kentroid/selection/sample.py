@@ -84,5 +84,10 @@ def drawn_sample(rows: Data, options: Options, largest_k: int, rng: np.random.Ge
     weights = local.every_weight()[indices]
     if len(indices) > 2 * size:
         indices, weights = local.sampled(2 * size, rng)
-    local = local if len(indices) == local.n else local.among(indices, weights)
+    if rows.supports(Need.COORDINATES):  # an order of their own, so that shuffled rows give the same k
+        X = local.matrix()
+        order = (X @ np.random.default_rng(0).normal(size=X.shape[1]))[indices].argsort(kind="stable")
+        local = local.among(indices[order], weights[order])
+    elif len(indices) < local.n:
+        local = local.among(indices, weights)
     return Sample(local, indices, len(rows.counted()), rng)

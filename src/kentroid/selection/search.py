@@ -85,7 +85,7 @@ def _choice(evidence: Evidence, wanted: Sequence[int], overall: Verdict, extra: 
     criterion, tried = evidence.options.criterion, wanted or evidence.path.ks
     verdict = rule.judge_among(evidence, wanted, overall)
     if criterion == "stability" and verdict.ground is not Ground.STABILITY:
-        verdict = overall.at(rule.finest_stable(evidence, tried), Ground.STABILITY)
+        verdict = overall.at(rule.finest_stable(evidence, tried, overall.k), Ground.STABILITY)
     deciding = _SCORES.get(verdict.ground, "sharpness") if criterion == "auto" else criterion
     table = score_table(evidence, tried, deciding)
     ranked = ranked_by(deciding, table)
