@@ -40,7 +40,10 @@ def test_it_agrees_with_a_plain_bootstrap():
         drawn = rng.integers(len(MIXED), size=len(MIXED))
         labels, others = model.labels_[drawn], KMeans(4, random_state=seed).fit_predict(MIXED[drawn])
         found.append(best_jaccard(labels, others, np.ones(len(drawn)), 4))
-    values = stability(model, MIXED)
+    # Each mirror image gets other draws, and one set of them is as noisy as the tolerance.
+    signs = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+    mirrored = [KMeans(4, init=model.cluster_centers_ * sign).fit(MIXED * sign) for sign in signs]
+    values = np.mean([stability(each, MIXED * sign) for each, sign in zip(mirrored, signs, strict=True)], 0)
     assert values == pytest.approx(np.mean(found, axis=0), abs=0.08)
     assert values[3] == pytest.approx(1)
     assert values[:3].max() < 0.8

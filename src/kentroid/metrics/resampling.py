@@ -33,7 +33,16 @@ def model_stability(model: Model, rows: Data, options: Options) -> np.ndarray:
         size = 2 * max(_ROWS, _ROWS_PER_CLUSTER * model.k)
         rows = representative_sample(rows, model.k, np.random.default_rng(0), size)
     local = rows.in_memory()
+    if local.supports(Need.COORDINATES):
+        order = sort_keys(local).argsort(kind="stable")
+        local = local.among(order, local.every_weight()[order])
     return cluster_stability(local.narrowed()[0], label_rows(model, local), model.k, options)
+
+
+def sort_keys(rows: LocalData) -> np.ndarray:
+    """Places along a fixed direction. Draws from rows in this order are the same after any shuffle."""
+    X = rows.matrix()
+    return X @ np.random.default_rng(0).normal(size=X.shape[1])
 
 
 def cluster_stability(

@@ -9,6 +9,7 @@ from kentroid.data.dense import DenseData
 from kentroid.data.local import LocalData
 from kentroid.fitting.options import Options
 from kentroid.init.plus_plus import representative_sample
+from kentroid.metrics.resampling import sort_keys
 from kentroid.selection import coordinates
 from kentroid.selection.rounding import presence_step, rounding_steps
 from kentroid.support import Need
@@ -84,9 +85,8 @@ def drawn_sample(rows: Data, options: Options, largest_k: int, rng: np.random.Ge
     weights = local.every_weight()[indices]
     if len(indices) > 2 * size:
         indices, weights = local.sampled(2 * size, rng)
-    if rows.supports(Need.COORDINATES):  # an order of their own, so that shuffled rows give the same k
-        X = local.matrix()
-        order = (X @ np.random.default_rng(0).normal(size=X.shape[1]))[indices].argsort(kind="stable")
+    if rows.supports(Need.COORDINATES):
+        order = sort_keys(local)[indices].argsort(kind="stable")
         local = local.among(indices[order], weights[order])
     elif len(indices) < local.n:
         local = local.among(indices, weights)
