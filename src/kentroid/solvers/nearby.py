@@ -17,6 +17,9 @@ _NEIGHBOURS = 32
 """Other centres that a row meets. They fill the widest panel."""
 _REFRESH = 4
 """Iterations after which the centres have moved enough to have other neighbours."""
+_CELL, _POOL, _ROWS_PER_CANDIDATE = 256, 4096, 32
+"""Centres in a cell, and the fewest candidates for their neighbours. Many rows make more affordable: a search
+then costs about 1 / 32 of the last pass."""
 
 
 def sorted_by_label(labels: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -83,6 +86,20 @@ class Clustering:
 
     @cached_property
     def neighbours(self) -> Nearest:
-        """Of each centre: itself, and the centres nearest to it."""
-        centers = self.centers
-        return self.rows.replaced(centers, None).few_nearest(centers, min(_NEIGHBOURS + 1, len(centers)))
+        """Of each centre: itself, and the centres nearest to it. Very many are sought in nearby cells only."""
+        centers, pool = self.centers, max(_POOL, self.rows.n // _ROWS_PER_CANDIDATE)
+        points, count = self.rows.replaced(centers, None), min(_NEIGHBOURS + 1, len(centers))
+        if len(centers) <= 4 * pool:
+            return points.few_nearest(centers, count)
+        cells = Clustering(points, points.nearest(seeds := centers[::_CELL].copy()), seeds)
+        cells = Clustering(points, points.nearest(cells.centers), cells.centers)
+        sizes, out = cells.stats.sizes, Nearest.empty(len(centers), count)
+        members, ends = sorted_by_label(cells.labels, sizes)
+        members_of = np.split(members, ends[:-1])
+        for cell in np.flatnonzero(sizes):
+            order = points.objective.cost(cells.centers, cells.centers[cell]).argsort(kind="stable")
+            nearest = order[: sizes[order].cumsum().searchsorted(pool) + 1]
+            own, others = members_of[cell], np.concatenate([members_of[at] for at in nearest])[:pool]
+            indices, out.costs[own] = points.subset(own, None).few_nearest(centers[others], count)
+            out.indices[own] = others[indices]
+        return out
