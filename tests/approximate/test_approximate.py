@@ -5,6 +5,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from kentroid import KMeans, load
 from kentroid.cli import main
+from kentroid.data.dense import DenseData
 from kentroid.data.sources import as_data
 from kentroid.kernels.solvers import bisection, nearby
 from kentroid.solvers.nearby import Clustering
@@ -120,6 +121,29 @@ def test_given_centres_are_improved_in_their_order():
     model = approximate(60, init=X[:60]).fit(X)
     assert model.inertia_ < 0.7 * squared(X, X[:60]).min(axis=1).sum()
     assert np.linalg.norm(model.cluster_centers_ - X[:60], axis=1).mean() < 0.1
+
+
+@pytest.mark.parametrize("start", [np.zeros((30, 2)), 100 + np.arange(60).reshape(30, 2)])
+def test_centres_that_start_without_rows_are_trained_too(start):
+    X = inputs()["plane"]
+    assert approximate(30, init=start).fit(X).inertia_ < 1.3 * approximate(30).fit(X).inertia_
+
+
+@pytest.mark.parametrize("name", ["plane", "skewed", "far apart", "mostly copies"])
+def test_very_many_centres_seek_neighbours_in_nearby_cells(name, monkeypatch):
+    X, searched, search = inputs()[name], [], DenseData.few_nearest
+
+    def counted(rows, centers, count):
+        searched.append(len(centers))
+        return search(rows, centers, count)
+
+    monkeypatch.setattr("kentroid.solvers.nearby._CELL", 32)
+    monkeypatch.setattr("kentroid.solvers.nearby._POOL", 512)
+    monkeypatch.setattr(DenseData, "few_nearest", counted)
+    indices, costs = Clustering(as_data(X), np.arange(len(X), dtype=np.int32), X).neighbours
+    assert max(searched) == 512
+    assert np.allclose(costs, ((X[:, None] - X[indices]) ** 2).sum(axis=2))
+    assert np.isclose(costs[::10, :5], np.sort(squared(X[::10], X))[:, :5]).mean() > 0.9
 
 
 def test_an_iteration_follows_hartigans_rule_among_the_neighbours():

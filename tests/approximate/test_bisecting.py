@@ -118,3 +118,9 @@ def test_it_is_saved_and_pickled(tmp_path, metric):
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises(ValueError, match=f"'{next(iter(bad))}' parameter"):
         BisectingKMeans(**bad).fit(X)
+
+
+def test_max_iter_may_be_any_size():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    huge, usual = (BisectingKMeans(3, max_iter=n, random_state=0).fit(X) for n in (10**30, 300))
+    assert huge.inertia_ == usual.inertia_

@@ -123,3 +123,9 @@ def test_bad_arguments_are_refused(X, k, options, message):
 
 def test_no_problems_give_empty_results():
     assert k_means_batch(SMALL[:0], 2).centers.shape == (0, 2, 3)
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_too_many_clusters_are_refused_before_their_memory_is_taken(d):
+    with pytest.raises(ValueError, match="n_samples=5 should be >= n_clusters"):
+        k_means_batch(np.ones((3, 5, d)), 10**15)

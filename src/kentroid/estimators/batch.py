@@ -66,6 +66,8 @@ def k_means_batch(
             "For problems of one column, pass X[:, :, None]."
         )
     m, n, d = X.shape
+    if k > n:
+        raise ValueError(f"n_samples={n} should be >= n_clusters={k}.")
     weights = None if sample_weight is None else _for_each("sample_weight", sample_weight, (m, n))
     starts = [init] * m if isinstance(init, str) or callable(init) else _for_each("init", init, (m, k, d))
     options = options_from(parameters | {"init": "k-means++"}, None, Lloyd(max_iter, tol))
@@ -88,7 +90,7 @@ def k_means_batch(
     first = as_data(X[0, :1], metric=metric)
     if isinstance(init, str):
         start = start_for(init, k, d)
-        if k <= n and isinstance(with_best_solver(first, start, options).solver, OneColumn):
+        if isinstance(with_best_solver(first, start, options).solver, OneColumn):
             _fit_columns(X[:, :, 0], weights, out, threads, fit_one)
             return out
     is_default = isinstance(init, str) and start.refined and refine == "auto"

@@ -16,7 +16,7 @@ from kentroid.init.plus_plus import plus_plus, representative_sample
 from kentroid.kernels.solvers.two_means import Effort
 from kentroid.solvers.base import FixedPartition, Run
 from kentroid.solvers.hierarchy import Division, Hierarchy
-from kentroid.solvers.lloyd import CentroidSolver
+from kentroid.solvers.lloyd import CentroidSolver, lloyd
 from kentroid.solvers.nearby import Clustering
 from kentroid.solvers.refine.nearby_breathing import breathe_nearby, merge_costs
 from kentroid.support import Need, Support
@@ -58,8 +58,9 @@ class Approximate(CentroidSolver[Data]):
         if start.draw is plus_plus:  # whose time grows with the square of k
             clustering, last_gain = divided(local, k, rng)
         else:
-            centers = rows.objective.project(start(local, k, rng))
-            clustering, last_gain = Clustering(local, local.nearest(centers), centers), 0.0
+            first = lloyd(local, start(local, k, rng), 0, 0)  # fills empty clusters, which no move would
+            clustering, last_gain = Clustering(local, first.partition.labels(), first.centers), 0.0
+            first.partition.release()
         n_iter, converged = clustering.settle(_ITERATION_PAYS, self.max_iter, self.progress)
         # Cuts through well separated groups leave some groups with two centres, and others with half of one.
         misplaced = (last_gain - merge_costs(clustering).min(axis=1)).clip(0).sum() / 2

@@ -39,7 +39,7 @@ class Bisecting(CentroidSolver[LocalData]):
     ) -> Run:
         effort = Effort(
             max(_SAMPLES // k, _LEAST_SAMPLE),
-            self.max_iter,
+            min(self.max_iter, 1 << 62),  # the kernel counts in int64
             self.tol,
             self.tries,
             by_cost=self.init == "k-means++",
