@@ -86,7 +86,7 @@ class Clustering:
 
     @cached_property
     def neighbours(self) -> Nearest:
-        """Of each centre: itself, and the centres nearest to it. Very many are sought in nearby cells only."""
+        """Of each centre: itself and its nearest centres. Very many are sought in nearby cells only."""
         centers, pool = self.centers, max(_POOL, self.rows.n // _ROWS_PER_CANDIDATE)
         points, count = self.rows.replaced(centers, None), min(_NEIGHBOURS + 1, len(centers))
         if len(centers) <= 4 * pool:
