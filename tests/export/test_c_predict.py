@@ -94,7 +94,7 @@ def test_preparation(tmp_path, metric, precision, tie):
 
 
 def test_invalid_rows_get_no_cluster(tmp_path):
-    rows = [[np.nan] * 3, [np.inf, 1, 0], [9e9, 0, 0], [9e9, -1, 0], [9e9, 1, -np.inf], [3e38, 1, 0]]
+    rows = [[np.nan] * 3, [np.inf, 1, 0], [9e9, -1e-9, 0], [9e9, -1, 0], [9e9, 1, -np.inf], [3e38, 1, 0]]
     found = Program(pulse_model(), tmp_path).predict(rows)
     assert found.labels.tolist() == [-2] * 6
     assert found.outliers.all()

@@ -128,7 +128,7 @@ def test_a_row_with_no_values_gets_no_cluster(prepared):
         (pd.DataFrame([[1, 1, 1, 1]], columns=[*NAMES, "width"]), "named 'width', but X has 2"),
         (pd.DataFrame([[1, "wide", 1]], columns=NAMES), "Column 'width' is not all numbers"),
         ([[1, 1]], "Expected rows of 3 columns"),
-        ([[1, 0, 1]], "Column 'width' holds 0 in row 1"),
+        ([[1, -1, 1]], "Column 'width' holds -1 in row 1"),
     ],
 )
 def test_wrong_columns_are_named(prepared, data, message):

@@ -92,6 +92,10 @@ class Threads:
             )
         return min(self._limit, int(cycles // WORTH_A_THREAD))
 
+    def if_ready(self) -> "Threads":
+        """For a job of a few milliseconds: one thread, if counting the CPUs would first import joblib."""
+        return self if self._limit or "joblib" in sys.modules else Threads(1)
+
     def split(
         self, n: int, cycles: float, longest: int = 1 << 17, spare: bool = True
     ) -> list[tuple[int, int]]:

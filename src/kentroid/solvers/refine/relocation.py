@@ -73,6 +73,7 @@ def _in_branches(
     search: relocation.Search, patience: float, threads: Threads, rng: np.random.Generator
 ) -> relocation.Search:
     """The rest of a long search, shared by branches that can run side by side. They meet at the best one."""
+    threads = threads.if_ready()
     done, failures = search.status[[relocation.WORK, relocation.FAILURES]]
     left, patience = _BRANCH_SHARE * (_LONG_SEARCH - done), failures + _BRANCH_SHARE * (patience - failures)
     for until in np.linspace(done, done + left, _MEETINGS + 1)[1:]:
