@@ -15,6 +15,9 @@ from kentroid.kernels.compiler import store
 from kentroid.kernels.compiler.keys import key_of
 from kentroid.kernels.compiler.target import COMPILE_FOR, Target
 
+_SERVE = "import sys; sys.path[:] = sys.argv[1:]; from kentroid.kernels.compiler.worker import serve; serve()"
+"""The path is set after start-up, since pip's build isolation drops an editable checkout from PYTHONPATH."""
+
 
 class Compiler:
     """Compiles for one target, for one thread at a time. Its process starts on first use."""
@@ -63,7 +66,6 @@ class Compiler:
             "NUMBA_CPU_FEATURES": ",".join(f"+{feature}" for feature in sorted(self._target.features)),
             "NUMBA_DISABLE_INTEL_SVML": "1",
             "OPENBLAS_NUM_THREADS": "1",
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         }
-        command = [sys.executable, "-P", "-m", "kentroid.kernels.compiler.worker"]
+        command = [sys.executable, "-P", "-c", _SERVE, *map(os.path.abspath, sys.path)]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)

@@ -33,7 +33,3 @@ def _answer(module: str, name: str, key: str) -> bytes | str:
         return object_code(dispatcher, f"kernel_{key}")
     except Exception:
         return traceback.format_exc(limit=-3)
-
-
-if __name__ == "__main__":
-    serve()
