@@ -3,8 +3,6 @@
 from argparse import Namespace
 from pathlib import Path
 
-import numpy as np
-
 from kentroid.cli.status import warn
 from kentroid.export.model_file import SavedModel, load_saved
 from kentroid.solvers import MEDOID_METHODS
@@ -63,7 +61,7 @@ def _settings(earlier: SavedModel, wants_medoids: bool) -> dict[str, object]:
 
 def _size_limits(arguments: Namespace, earlier: SavedModel) -> dict[str, object]:
     low, high, balanced = map(earlier.parameters.get, ("size_min", "size_max", "balanced"))
-    was_weighted = (earlier.model.weights != earlier.model.sizes).any()
+    was_weighted = _was_weighted(earlier)
     if (balanced or low is not None or high is not None) and was_weighted != bool(arguments.weight):
         what, remedy = ("a summed weight", "give its") if was_weighted else ("rows", "leave out")
         raise ValueError(
@@ -71,6 +69,10 @@ def _size_limits(arguments: Namespace, earlier: SavedModel) -> dict[str, object]
             "or set new limits with --size or --balanced."
         )
     return {"size": (low, high), "balanced": bool(balanced)}
+
+
+def _was_weighted(earlier: SavedModel) -> bool:
+    return bool((earlier.model.weights != earlier.model.sizes).any())
 
 
 def _check(arguments: Namespace, earlier: SavedModel) -> None:
@@ -83,5 +85,5 @@ def _check(arguments: Namespace, earlier: SavedModel) -> None:
         raise ValueError(f"--from prepares the columns as that model does, so leave out {', '.join(given)}.")
     if arguments.init != "k-means++" or arguments.n_init:
         raise ValueError("--from starts from that model's centres, so leave out --init and --n-init.")
-    if not arguments.weight and not np.array_equal(earlier.model.weights, earlier.model.sizes):
+    if not arguments.weight and _was_weighted(earlier):
         warn([f"{arguments.earlier} was fitted with weights. To compare like with like, give --weight."])
